@@ -34,9 +34,7 @@ static uint8_t residue_of(const struct digits *d, bool paired, int factor, int n
         const uint32_t *weights = WINDOWS[paired][n][d[part].offset].weights[part];
         folded[part] = fold_digits(d[part], weights[0], weights[1]);
     }
-    const uint32_t word =
-        !paired && !n ? lowest_residue(d[0]) : plane_residue(folded, 1 + paired, factor, &MODULI[paired][n]);
-    return (uint8_t)(word >> 8 * RESIDUE_BYTE);
+    return (uint8_t)plane_residue(folded, 1 + paired, factor, &MODULI[paired][n]);
 }
 
 static void split_line(const struct job *job, int side, int member, int line) {
@@ -69,18 +67,15 @@ static uint32_t multiply(const struct job *job, int member, int row, int column,
     return total;
 }
 
-static void add_residue(uint32_t *sum, const struct basis *basis, int part, int n, uint32_t residue) {
-    crt_add(sum, basis->limbs, (residue & 0xff) << n % 2 * 8, basis->weights[part][n / 2]);
-}
-
 static struct value paired_entry(const struct job *job, int member, int row, int column) {
     const struct basis *basis = &BASES[1][job->control->moduli];
+    const struct weights *weights = WEIGHTS[1][job->control->moduli];
     uint32_t sums[2][MOST_LIMBS] = {0};
     for (int n = 0; n < job->control->moduli; n++) {
         const uint32_t u = multiply(job, member, row, column, 0, n);
         const uint32_t v = multiply(job, member, row, column, 1, n);
-        add_residue(sums[0], basis, 0, n, add_residues(u, v, MODULI[1][n].value));
-        add_residue(sums[1], basis, 1, n, subtract_residues(u, v, MODULI[1][n].value));
+        crt_add(sums[0], basis->limbs, add_residues(u, v, MODULI[1][n].value) & 0xff, weights[0].of_modulus[n]);
+        crt_add(sums[1], basis->limbs, subtract_residues(u, v, MODULI[1][n].value) & 0xff, weights[1].of_modulus[n]);
     }
     const int exponent = -shift_of(job, 0, member, row, 0) - shift_of(job, 1, member, column, 0);
     return (struct value){crt_finish(sums[0], basis, exponent), crt_finish(sums[1], basis, exponent)};
@@ -89,11 +84,12 @@ static struct value paired_entry(const struct job *job, int member, int row, int
 static struct value apart_entry(const struct job *job, int member, int row, int column) {
     const struct scheme *scheme = &job->control->scheme;
     const struct basis *basis = &BASES[0][job->control->moduli];
+    const struct weights *weights = WEIGHTS[0][job->control->moduli];
     struct value entry = {0, 0};
     for (int product = 0; product < scheme->products; product++) {
         uint32_t sum[MOST_LIMBS] = {0};
         for (int n = 0; n < job->control->moduli; n++)
-            add_residue(sum, basis, 0, n, multiply(job, member, row, column, product, n));
+            crt_add(sum, basis->limbs, multiply(job, member, row, column, product, n), weights->of_modulus[n]);
         const int of_a = part_of_factor(scheme, 0, product);
         const int of_b = part_of_factor(scheme, 1, product);
         const double x =

@@ -78,7 +78,9 @@ template <int PARTS> SHARED_FN void write_magnitudes(const job &job) {
         const Share<PARTS> share(job, pieces.at(job, index));
         const span parts = parts_of<PARTS>(job, share.piece.side);
         number x[GROUP];
-        share.read(job, x, share.piece.run, how);
+        const Reader<PARTS> reader = share.reader(job);
+        reader.read(x, share.piece.run);
+        reader.refine(job, x, share.piece.run, reader.ceiling(job, how), how);
         UNROLL for (int part = 0; part < PARTS; part++) {
             if (part < parts.first || part >= parts.end) continue;
             const int32_t norm = share.scanned(job, part).norm;

@@ -4,9 +4,9 @@
 
 #include "ptx/tables.h"
 
-// Adds two residues, the low bytes of `pair`, times their weights. A limb stays under 32 * 2^8 * 2^16 = 2^29.
-SHARED_FN void crt_add(uint32_t *sum, int limbs, uint32_t pair, const uint32_t *weights) {
-    UNROLL for (int i = 0; i < limbs; i++) sum[i] = dot2(weights[i], pair, sum[i]);
+// Adds a residue times its weight. A limb stays under 32 * 2^8 * 2^16 = 2^29. The kernels do this in ptx/combine.cuh.
+SHARED_FN void crt_add(uint32_t *sum, int limbs, uint32_t residue, const uint16_t *weight) {
+    for (int i = 0; i < limbs; i++) sum[i] += residue * weight[i];
 }
 
 // Takes the multiple of P off the sum that leaves X, with |X| < 0.499 P. Gives X 2^shift in two's complement, with the
@@ -62,15 +62,44 @@ SHARED_FN uint64_t round_words(uint32_t *words, int count, int exponent) {
     return round_to_double(negative ? -value : value, exponent - spare) | (uint64_t)negative << 32;
 }
 
-// The bits of the double nearest to 2^exponent X.
-SHARED_FN uint64_t crt_round(uint32_t *words, int limbs, const struct basis *basis, int exponent) {
-    return round_words(words, (limbs + 1) / 2, exponent + 16 * limbs - 2 - basis->shift);
+// Shorter than round_words(), for a number that has not cancelled and is within the normal range. A negative one is
+// complemented, not negated, and bits past the 63rd are not looked at. So it errs by up to (1 + 2^-9) u, but only if
+// those bits are all zero can it miss the nearest double. A value that a double can hold still comes out exactly.
+SHARED_FN uint64_t round_plain_words(uint32_t first, uint32_t second, uint32_t third, int exponent) {
+    const uint32_t sign = (uint32_t)((int32_t)first >> 31);
+    const int spare = spare_sign_bits((int32_t)first);
+    const uint32_t high = shift_in(first, second, spare) ^ sign;
+    const uint32_t low = shift_in(second, third, spare) ^ sign;
+    const uint64_t mantissa = (((uint64_t)high << 32 | low) + 0x200) >> 10; // its top bit adds 1 to the field
+    const uint32_t field = (uint32_t)(exponent - spare + 1022);
+    const uint32_t upper = ((uint32_t)(mantissa >> 32) + (field << 20)) | (sign & 0x80000000U);
+    return (uint64_t)upper << 32 | (uint32_t)mantissa;
 }
 
+// Whether round_plain_words() gives the nearest double.
+SHARED_FN bool rounds_plainly(const uint32_t *words, int count, int exponent) {
+    enum { MOST_SPARE_BITS = 30 };
+    const int top = count - 1;
+    if (count < 3) return false;
+    uint32_t rest = words[top - 2] << spare_sign_bits((int32_t)words[top]);
+    UNROLL for (int i = 0; i < top - 2; i++) rest |= words[i];
+    const bool is_normal = (uint32_t)(exponent + 1022 - MOST_SPARE_BITS) <= 2045 - MOST_SPARE_BITS;
+    return !is_all_sign_bits(words[top]) & (rest != 0) & is_normal;
+}
+
+// The exponent of the second highest bit of what crt_reduce() gives, when that is to be scaled by 2^exponent.
+SHARED_FN int crt_exponent(int limbs, const struct basis *basis, int exponent) {
+    return exponent + 16 * limbs - 2 - basis->shift;
+}
+
+// The double nearest to 2^exponent X. The kernels take the plain way for several entries at once.
 SHARED_FN double crt_finish(const uint32_t *sum, const struct basis *basis, int exponent) {
     uint32_t words[MOST_LIMBS / 2] = {0};
     crt_reduce(words, sum, basis->limbs, basis);
-    return bits_double(crt_round(words, basis->limbs, basis, exponent));
+    const int count = (basis->limbs + 1) / 2;
+    exponent = crt_exponent(basis->limbs, basis, exponent);
+    if (!rounds_plainly(words, count, exponent)) return bits_double(round_words(words, count, exponent));
+    return bits_double(round_plain_words(words[count - 1], words[count - 2], words[count - 3], exponent));
 }
 
 #endif

@@ -32,20 +32,12 @@ SHARED_FN int margin_bits(int precision, int positions) {
 // While two scales' exponents add up to no more than this, 2^40 terms cannot overflow.
 enum { LARGEST_SCALES = 980 };
 
-// Eight signed bytes reach 0x7f7f7f7f7f7f7f7f, so a line's entries must stay under 0.996 of its scale.
-#define DIGIT_BIAS 0x80808080U
-
-// Adding 128 to each byte and taking it off again without a borrow turns two's complement into signed digits. With the
-// complement of that bias, the same two steps also negate.
-SHARED_FN uint32_t digit_bias(bool negative) { return negative ? ~DIGIT_BIAS : DIGIT_BIAS; }
-
-SHARED_FN uint64_t twice_over(uint32_t word) { return (uint64_t)word << 32 | word; }
-
 // The quick split reads only the upper word of each double, and takes lines whose exponent field is in this range. A
 // subnormal number then lies under the last digit.
 enum { LEAST_QUICK_FIELD = 64, GREATEST_QUICK_FIELD = 1022 + LARGEST_SCALES / 2 };
 
-// The exponent field of a line whose largest upper_size() is given. Its scale is 2^(field - 1022).
+// The exponent field of a line whose largest upper_size() is given. Its scale is 2^(field - 1022). Eight signed bytes
+// reach 0x7f7f7f7f7f7f7f7f, so a line's entries must stay under 0.996 of its scale.
 SHARED_FN int quick_field(uint32_t largest) {
     enum { HEADROOM = 0x2100 }; // takes a mantissa above 1.992 to the next exponent
     return (int)((largest + HEADROOM) >> 20);
@@ -195,17 +187,8 @@ SHARED_FN bool is_plain(const uint32_t words[4], int scales) {
 // The exponent of the words' second highest bit. Diagonal 1 has the weight 2^-22, and lies 30 bits under that.
 SHARED_FN int words_exponent(int scales) { return scales - 22 + 30; }
 
-// Shorter than round_words(), at the price of an error of (1 + 2^-9) u and not u. A negative number is complemented,
-// not negated, and bits past the 63rd are not looked at. A value that a double can hold still comes out exactly.
 SHARED_FN double round_plain_diagonals(const uint32_t words[4], int scales) {
-    const uint32_t sign = (uint32_t)((int32_t)words[3] >> 31);
-    const int spare = leading_zeros(words[3] ^ sign) - 1;
-    const uint32_t high = shift_in(words[3] ^ sign, words[2] ^ sign, spare);
-    const uint32_t low = shift_in(words[2] ^ sign, words[1] ^ sign, spare);
-    const uint64_t mantissa = (((uint64_t)high << 32 | low) + 0x200) >> 10; // its top bit adds 1 to the field
-    const uint32_t field = (uint32_t)(words_exponent(scales) - spare + 1022);
-    const uint32_t upper = ((uint32_t)(mantissa >> 32) + (field << 20)) | (sign & 0x80000000U);
-    return bits_double((uint64_t)upper << 32 | (uint32_t)mantissa);
+    return bits_double(round_plain_words(words[3], words[2], words[1], words_exponent(scales)));
 }
 
 SHARED_FN double round_diagonals(uint32_t words[4], int scales) {

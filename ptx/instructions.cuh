@@ -53,6 +53,12 @@ SHARED_FN void load_two_doubles(uint64_t *bits, const double *from) {
     asm volatile("ld.global.L2::128B.v2.b64 {%0, %1}, [%2];" : "=l"(bits[0]), "=l"(bits[1]) : "l"(from));
 }
 
+SHARED_FN uint2 load_two_words(const uint2 *from) {
+    uint2 words;
+    asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
+    return words;
+}
+
 SHARED_FN void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 SHARED_FN uint64_t load_shared_double(uint32_t from) {
@@ -218,9 +224,15 @@ SHARED_FN void mma(uint32_t (&d)[MMA_SUMS], const uint32_t *a, const uint32_t *b
 #endif
 }
 
-// The same for signed bytes. Only the local kernel has them, which Turing does not run.
+// The same for signed bytes.
 SHARED_FN void mma(int32_t (&d)[MMA_SUMS], const uint32_t *a, const uint32_t *b) {
-#if !ON_TURING
+#if ON_TURING
+    UNROLL for (int i = 0; i < 4; i++) {
+        asm volatile("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0, %1}, {%2}, {%3}, {%0, %1};"
+                     : "+r"(d[i % 2 * 2]), "+r"(d[i % 2 * 2 + 1])
+                     : "r"(a[i]), "r"(b[i / 2]));
+    }
+#else
     asm volatile("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, "
                  "{%0, %1, %2, %3};"
                  : "+r"(d[0]), "+r"(d[1]), "+r"(d[2]), "+r"(d[3])

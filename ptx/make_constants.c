@@ -1,6 +1,6 @@
 // Prints constants.h, the tables that tables.h describes. Runs at build time.
-#include <assert.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ptx/tables.h"
 
@@ -73,26 +73,30 @@ static struct big product_without(const struct family *f, int count, int left_ou
     return x;
 }
 
+// Signed bytes congruent to `factor` times 256^(offset + j).
+static void print_weights(int p, int factor, int offset) {
+    uint64_t bytes = 0;
+    for (int j = 0, power = factor % p; j < offset + 8; j++, power = power * 256 % p)
+        bytes = bytes >> 8 | (uint64_t)(uint8_t)(2 * power < p ? power : power - p) << 56;
+    printf("{%#x, %#x}, ", (uint32_t)bytes, (uint32_t)(bytes >> 32));
+}
+
 static void print_window(const struct family *f, int index, int offset) {
-    int p = f->value[index];
     printf("{{");
-    for (int part = 0; part < 2; part++) {
-        uint64_t bytes = 0;
-        for (int j = 0, power = part ? f->root[index] : 1; j < offset + 8; j++, power = power * 256 % p)
-            bytes = bytes >> 8 | (uint64_t)(uint8_t)(2 * power < p ? power : power - p) << 56;
-        printf("{%#x, %#x}, ", (uint32_t)bytes, (uint32_t)(bytes >> 32));
-    }
+    print_weights(f->value[index], 1, offset);
+    print_weights(f->value[index], f->root[index], offset);
     printf("}}");
 }
 
 static void print_moduli(const struct family *f) {
     for (int i = 0; i < f->count; i++) {
-        // Rounding up errs by under 2^(places + 1) / p, which 2^31 times over is still under one p-th of a unit.
         const int p = f->value[i];
-        const int places = ilogb(p - 1);
-        const uint64_t multiplier = (((uint64_t)1 << (32 + places)) + p - 1) / p;
-        printf("{%d, %ld, %#x, %d, ", p, lround(0x1p32 / p), (uint32_t)multiplier, places);
+        const float nearest = 1 / (float)p;
+        const float reciprocal = (double)nearest * p < 1 ? nextafterf(nearest, 1) : nearest;
+        printf("{%d, %d, %aF, %d, ", p, p, reciprocal, ceil_div(LARGEST_FOLDED, p) * p);
         print_window(f, i, 0);
+        printf(", ");
+        print_weights(p, p - f->root[i], 0);
         puts("},");
     }
 }
@@ -124,33 +128,43 @@ static struct big weight(const struct family *f, int count, int index, int part)
     return times(product_without(f, count, index), inverse(rest, p));
 }
 
-static void print_limbs(struct big low, struct big high) {
+static void print_limbs(struct big x) {
     printf("{");
-    for (int i = 0; i < MOST_LIMBS; i++) printf("%#x, ", low.limb[i] | high.limb[i] << 16);
+    for (int i = 0; i < MOST_LIMBS; i++) printf("%#x, ", x.limb[i]);
     puts("},");
 }
 
+// Its class and its shift.
+static struct basis basis_for(const struct family *f, int count) {
+    const int bits = ilogb(approximate(product_without(f, count, -1))) + 1;
+#define IF_IT_HOLDS(LIMBS, MOST)                                                                                       \
+    if (bits <= 16 * (LIMBS) && count <= (MOST))                                                                       \
+        return (struct basis){.limbs = (LIMBS), .most_moduli = (MOST), .shift = 16 * (LIMBS) - bits};
+    LIMB_CLASSES(IF_IT_HOLDS)
+    abort();
+}
+
 static void print_bases(const struct family *f) {
-#define LISTED(limbs) limbs,
-    static const int classes[] = {LIMB_CLASSES(LISTED)};
     for (int count = 0; count <= f->count; count++) {
-        struct big product = product_without(f, count, -1);
-        int bits = ilogb(approximate(product)) + 1;
-        int limbs = MOST_LIMBS;
-        for (size_t i = sizeof classes / sizeof *classes; i--;) limbs = 16 * classes[i] >= bits ? classes[i] : limbs;
-        int shift = 16 * limbs - bits;
-        assert(shift >= 0 && count <= 2 * limbs + 2 && (count > limbs || limbs == classes[0]));
-        product = shifted(product, shift);
-        printf("{%d, %d, %#lx, 0,\n", limbs, shift, lround(ldexp(0x1p46, 16 * (limbs - 1)) / approximate(product)));
-        print_limbs(product, (struct big){{0}});
+        const struct basis b = basis_for(f, count);
+        const struct big product = shifted(product_without(f, count, -1), b.shift);
+        const long reciprocal = lround(ldexp(0x1p46, 16 * (b.limbs - 1)) / approximate(product));
+        printf("{%d, %d, %d, %#lx,\n", b.limbs, b.most_moduli, b.shift, reciprocal);
+        print_limbs(product);
+        puts("},");
+    }
+}
+
+static void print_crt_weights(const struct family *f) {
+    for (int count = 0; count <= f->count; count++) {
+        const int shift = basis_for(f, count).shift;
         puts("{");
         for (int part = 0; part < 2; part++) {
-            puts("{");
-            for (int i = 0; i < MOST_MODULI; i += 2)
-                print_limbs(shifted(weight(f, count, i, part), shift), shifted(weight(f, count, i + 1, part), shift));
-            puts("},");
+            puts("{{");
+            for (int i = 0; i < max_int(count, 1); i++) print_limbs(shifted(weight(f, count, i, part), shift));
+            puts("}},");
         }
-        puts("}},");
+        puts("},");
     }
 }
 
@@ -169,7 +183,8 @@ int main(void) {
     puts("#pragma once\n#include \"ptx/tables.h\"");
     print_table("SMALL_TABLE struct modulus MODULI[2][MOST_MODULI]", print_moduli);
     print_table("SMALL_TABLE struct range RANGES[2][MOST_MODULI + 1]", print_ranges);
-    print_table("LARGE_TABLE struct basis BASES[2][MOST_MODULI + 1]", print_bases);
+    print_table("SMALL_TABLE struct basis BASES[2][MOST_MODULI + 1]", print_bases);
+    print_table("LARGE_TABLE struct weights WEIGHTS[2][MOST_MODULI + 1][2]", print_crt_weights);
     print_table("LARGE_TABLE struct window WINDOWS[2][MOST_MODULI][MOST_OFFSETS]", print_windows);
     return fflush(stdout) != 0;
 }

@@ -61,6 +61,14 @@ SHARED_FN struct number number_of_height(int32_t height) {
     return x;
 }
 
+#define DIGIT_BIAS 0x80808080U
+
+// Adding 128 to each byte and taking it off again without a borrow turns two's complement into signed digits. With the
+// complement of that bias, the same two steps also negate.
+SHARED_FN uint32_t digit_bias(bool negative) { return negative ? ~DIGIT_BIAS : DIGIT_BIAS; }
+
+SHARED_FN uint64_t twice_over(uint32_t word) { return (uint64_t)word << 32 | word; }
+
 // A's entries take 2^shift and B's 2^-shift, which leaves every product as it was.
 SHARED_FN struct number rebalanced(struct number x, int shift, int side) {
     if (x.exponent == ZERO_EXPONENT || x.exponent == NONFINITE_EXPONENT) return x;

@@ -20,12 +20,7 @@ template <int PARTS> struct Share {
         return *line_at(&job, piece.side, member, line, reading_of(job.control->scheme.shares_scale, part));
     }
 
-    __device__ void read(const job &job, number (&x)[GROUP], int step, Refinement how) const {
-        const Reader<PARTS> reader(job, piece.side, member, line);
-        reader.read(x, step);
-        if (how.masked) reader.mask(x, reader.ceiling(job));
-        if (how.rebalanced) reader.rebalance(job, x, step);
-    }
+    __device__ Reader<PARTS> reader(const job &job) const { return {job, piece.side, member, line}; }
 
     // Where this thread's bytes go in a block.
     __device__ uint8_t *place(const job &job, int planes, int step) const {

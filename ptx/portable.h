@@ -54,7 +54,6 @@ SHARED_FN float bits_float(uint32_t bits) {
 SHARED_FN int leading_zeros(uint32_t x) { return __clz(x); }
 SHARED_FN int trailing_zeros(uint32_t x) { return __clz(__brev(x)); }
 SHARED_FN int set_bits(uint32_t x) { return __popc(x); }
-SHARED_FN uint32_t upper_product(uint32_t a, uint32_t b) { return __umulhi(a, b); }
 SHARED_FN uint32_t shift_in(uint32_t high, uint32_t low, int by) { return __funnelshift_l(low, high, by); }
 SHARED_FN uint32_t join_halves(uint32_t low, uint32_t high) { return __byte_perm(low, high, 0x5410); }
 
@@ -77,14 +76,26 @@ SHARED_FN uint64_t wide_left(uint64_t x, uint32_t by) {
 }
 
 SHARED_FN int32_t dot4(uint32_t a, uint32_t b, int32_t sum) { return __dp4a((int)a, (int)b, sum); }
-SHARED_FN uint32_t dot2(uint32_t halves, uint32_t bytes, uint32_t sum) { return __dp2a_lo(halves, bytes, sum); }
+
+SHARED_FN int32_t mixed_dot4(uint32_t a, uint32_t b, int32_t sum) {
+    asm("dp4a.u32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(a), "r"(b));
+    return sum;
+}
+
+// Read as a float, an integer under 2^23 is that many times the least subnormal number. So FP32 instructions, which run
+// at twice the rate of integer products, compute with it exactly and need no conversion.
+SHARED_FN uint32_t small_remainder(uint32_t x, float divisor, float reciprocal) {
+    float quotient, rest;
+    asm("mul.rz.f32 %0, %1, %2;" : "=f"(quotient) : "f"(bits_float(x)), "f"(reciprocal));
+    asm("fma.rn.f32 %0, %1, %2, %3;" : "=f"(rest) : "f"(quotient), "f"(-divisor), "f"(bits_float(x)));
+    return float_bits(rest);
+}
 
 #else
 
 SHARED_FN int leading_zeros(uint32_t x) { return x ? __builtin_clz(x) : 32; }
 SHARED_FN int trailing_zeros(uint32_t x) { return x ? __builtin_ctz(x) : 32; }
 SHARED_FN int set_bits(uint32_t x) { return __builtin_popcount(x); }
-SHARED_FN uint32_t upper_product(uint32_t a, uint32_t b) { return (uint32_t)((uint64_t)a * b >> 32); }
 
 // The upper word of high:low shifted left by `by` modulo 32.
 SHARED_FN uint32_t shift_in(uint32_t high, uint32_t low, int by) {
@@ -105,9 +116,15 @@ SHARED_FN int32_t dot4(uint32_t a, uint32_t b, int32_t sum) {
     return sum;
 }
 
-// Two unsigned 16-bit halves times the two low unsigned bytes.
-SHARED_FN uint32_t dot2(uint32_t halves, uint32_t bytes, uint32_t sum) {
-    return sum + (halves & 0xffff) * (bytes & 0xff) + (halves >> 16) * (bytes >> 8 & 0xff);
+// Four unsigned bytes times four signed bytes.
+SHARED_FN int32_t mixed_dot4(uint32_t a, uint32_t b, int32_t sum) {
+    for (int at = 0; at < 32; at += 8) sum += (uint8_t)(a >> at) * (int8_t)(b >> at);
+    return sum;
+}
+
+// x - floor(x reciprocal) divisor, for x under 2^23.
+SHARED_FN uint32_t small_remainder(uint32_t x, float divisor, float reciprocal) {
+    return x - (uint32_t)((double)x * reciprocal) * (uint32_t)divisor;
 }
 
 #endif

@@ -107,25 +107,28 @@ template <int PARTS, bool FRESH = false> struct Reader {
         }
     }
 
-    static __device__ bool is_spike(const number (&x)[GROUP], int i, int ceiling) {
-        return max(x[i / PARTS * PARTS].exponent, x[i / PARTS * PARTS + PARTS - 1].exponent) >= ceiling;
+    __device__ int ceiling(const job &job, Refinement how) const {
+        return how.masked && depth ? spikes_at(&job, side, member, line)->ceiling : NO_CEILING;
     }
 
-    __device__ int ceiling(const job &job) const {
-        return depth ? spikes_at(&job, side, member, line)->ceiling : NO_CEILING;
+    // These take the parts of one element.
+    static __device__ bool is_spike(const number *x, int ceiling) {
+        return max(x[0].exponent, x[PARTS - 1].exponent) >= ceiling;
     }
 
-    static __device__ void mask(number (&x)[GROUP], int ceiling) {
-        UNROLL for (int i = 0; i < GROUP; i += PARTS) {
-            if (is_spike(x, i, ceiling)) x[i] = x[i + PARTS - 1] = {0, ZERO_EXPONENT, false};
-        }
+    static __device__ void mask(number *x, int ceiling) {
+        if (is_spike(x, ceiling)) x[0] = x[PARTS - 1] = {0, ZERO_EXPONENT, false};
     }
 
-    __device__ void rebalance(const job &job, number (&x)[GROUP], int step) const {
-        const int32_t *shifts = job.shifts + member * job.terms.depth;
-        UNROLL for (int i = 0; i < GROUP; i++) {
-            x[i] = rebalanced(x[i], position(step, i) < depth ? shifts[position(step, i)] : 0, side);
-        }
+    __device__ void rebalance(const job &job, number *x, int position) const {
+        const int shift = position < depth ? job.shifts[member * job.terms.depth + position] : 0;
+        UNROLL for (int part = 0; part < PARTS; part++) x[part] = rebalanced(x[part], shift, side);
+    }
+
+    // A step's numbers as the residues are to see them.
+    __device__ void refine(const job &job, number (&x)[GROUP], int step, int ceiling, Refinement how) const {
+        UNROLL for (int i = 0; i < GROUP && how.masked; i += PARTS) mask(x + i, ceiling);
+        UNROLL for (int i = 0; i < GROUP && how.rebalanced; i += PARTS) rebalance(job, x + i, position(step, i));
     }
 };
 

@@ -216,7 +216,7 @@ template <int PARTS> struct Collector {
     __device__ void collect(const job &job, const R &reader, const number (&x)[GROUP], int step, int ceiling) {
         uint32_t found = 0;
         uint32_t nans = 0;
-        UNROLL for (int i = 0; i < GROUP; i += PARTS) found |= R::is_spike(x, i, ceiling) << i;
+        UNROLL for (int i = 0; i < GROUP; i += PARTS) found |= R::is_spike(x + i, ceiling) << i;
         if (!found) return;
         spikes *own = spikes_at(&job, reader.side, reader.member, reader.line);
         UNROLL for (int i = 0; i < GROUP; i++) nans |= is_nan(x[i]) << i;
@@ -232,14 +232,12 @@ template <int PARTS> struct Collector {
 template <int PARTS> SHARED_FN void scan_again(const job &job, Piece piece, bool finds_spikes) {
     using R = Reader<PARTS>;
     const Refinement how(job);
-    const int ceiling =
-        how.masked ? R(job, piece.side, piece.member, R::line_in(piece.group)).ceiling(job) : NO_CEILING;
+    const int ceiling = R(job, piece.side, piece.member, R::line_in(piece.group)).ceiling(job, how);
     Collector<PARTS> collector;
     const auto read = [&](const R &reader, number(&x)[GROUP], int step) {
         reader.read(x, step);
         if (finds_spikes) collector.collect(job, reader, x, step, ceiling);
-        if (how.masked) R::mask(x, ceiling);
-        if (how.rebalanced) reader.rebalance(job, x, step);
+        reader.refine(job, x, step, ceiling, how);
     };
     scan_piece<PARTS>(job, piece, finds_spikes, read, [](auto &&...) {});
 }
@@ -277,7 +275,8 @@ template <int PARTS> SHARED_FN void take_profile(const job &job, Piece piece) {
         number x[GROUP];
         const R reader(job, s, member, line);
         reader.read(x, step);
-        if (how.masked) R::mask(x, reader.ceiling(job));
+        const int ceiling = reader.ceiling(job, how);
+        UNROLL for (int i = 0; i < GROUP && how.masked; i += PARTS) R::mask(x + i, ceiling);
         UNROLL for (int i = 0; i < GROUP; i++) {
             largest[i / PARTS] = max(largest[i / PARTS], profile_weight(x[i], norm[i % PARTS]));
         }

@@ -41,38 +41,35 @@ SHARED_FN struct digits to_digits(struct number x, int shift, uint32_t fraction,
     const uint32_t drop = 63 - top + 8 * offset;
     const uint32_t rest = (uint32_t)wide_right(x.mantissa, drop - 32) | (uint32_t)wide_left(x.mantissa, 32 - drop);
     const uint64_t integer = wide_right(x.mantissa, drop) + (((uint64_t)rest + fraction) >> 32);
-    // Adding 128 to each byte and taking it off again without a borrow turns two's complement into signed digits.
-    const uint64_t bias = 0x8080808080808080U;
-    uint64_t bytes = (x.negative ? bias - integer : bias + integer) ^ bias;
+    const uint64_t bias = twice_over(digit_bias(x.negative));
+    const uint64_t bytes = (integer + bias) ^ bias;
     struct digits d = {(uint32_t)bytes, (uint32_t)(bytes >> 32), offset};
     return d;
 }
 
-// A number congruent to the digits' value, of at most 8 * 128 * 128 = 2^17.
+// A number congruent to the digits' value.
 SHARED_FN int32_t fold_digits(struct digits d, uint32_t low_weights, uint32_t high_weights) {
     return dot4(d.low, low_weights, dot4(d.high, high_weights, 0));
 }
 
+// The residue of a folded number to which the modulus's `lift` has been added. The reciprocal errs upward by under
+// 2^-23 / p, which less than 2^23 times over cannot take the quotient to the next integer.
 // Residues lie in [0, p): unsigned operands make the tensor cores draw less power, which on Hopper is 1% more speed.
-// The two functions below leave them in byte RESIDUE_BYTE of a word.
-enum { RESIDUE_BYTE = 2 };
+SHARED_FN uint32_t lifted_residue(int32_t lifted, const struct modulus *p) {
+    return small_remainder((uint32_t)lifted, p->divisor, p->reciprocal);
+}
 
-// The first real modulus is 256, for which the lowest digit is the residue.
-SHARED_FN uint32_t lowest_residue(struct digits d) { return d.offset ? 0 : d.low << 8 * RESIDUE_BYTE; }
-
-// For any other, from an element's folded parts. A complex one has two planes, re + s im and re - s im. The fraction of
-// (x + 1/2) / p is (residue + 1/2) / p, and for |x| <= 2^18 its top 16 bits err by under 2^-14 < 1/(2p).
+// From an element's folded parts. A complex one has two planes, re + s im and re - s im.
 SHARED_FN uint32_t plane_residue(const int32_t *folded, int parts, int plane, const struct modulus *p) {
-    int32_t x = parts == 1 ? folded[0] : plane ? folded[0] - folded[1] : folded[0] + folded[1];
-    return dot2((uint32_t)x * p->reciprocal + p->reciprocal / 2, p->value << 8, 0);
+    const int32_t x = parts == 1 ? folded[0] : plane ? folded[0] - folded[1] : folded[0] + folded[1];
+    return lifted_residue(x + p->lift, p);
 }
 
 // 2^15 * 255^2 < 2^31.
 enum { LONGEST_SUM = 1 << 15 };
 
-// The residue of a sum under 2^31.
 SHARED_FN uint32_t sum_residue(uint32_t x, const struct modulus *p) {
-    return x - (upper_product(x, p->multiplier) >> p->places) * p->value;
+    return lifted_residue(mixed_dot4(x, p->window.weights[0][0], p->lift), p);
 }
 
 // Four sums modulo p, a byte each. The bytes of `a` are under p, and those of `b` at most p.

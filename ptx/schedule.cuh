@@ -184,8 +184,8 @@ struct Products {
     // for each.
     template <int ROWS, int COLUMNS> __device__ void store(const job &job, const Task &task, int n, int row, int column,
                                                            const uint32_t (*sums)[COLUMNS][MMA_SUMS]) const {
-        const modulus p = MODULI[task.paired][n];
-        const uint32_t kept = task.empty ? 0 : UINT32_MAX;
+        modulus p = MODULI[task.paired][n];
+        if (task.empty) p.window = {};
         const int row_band = task.at.band[0] + row / TILE;
         if (job.panel.first_band[0] + row_band >= job.side[0].band_count) return;
         UNROLL for (int j = 0; j < COLUMNS; j += 4) {
@@ -199,8 +199,7 @@ struct Products {
                 UNROLL for (int t = 0; t < 4; t++) {
                     const uint32_t(&s)[MMA_SUMS] = sums[i][j + t];
                     packed[t] = pack_bytes<0>(sum_residue(s[0], &p), sum_residue(s[1], &p), sum_residue(s[2], &p),
-                                              sum_residue(s[3], &p)) &
-                                kept;
+                                              sum_residue(s[3], &p));
                 }
                 const int word = word_of_lane(row % TILE + MMA_ROWS * i, (column + MMA_COLUMNS * j) % TILE,
                                               fresh_thread() % WARP_SIZE);

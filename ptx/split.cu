@@ -1,71 +1,136 @@
 // The split: from A and B to the planes of their residues.
 #include "ptx/planes.cuh"
 
-template <int PARTS> SHARED_FN void store_residues(uint8_t *to, const uint32_t (&r)[GROUP / PARTS]) {
-    uint32_t words[4 / PARTS];
-    UNROLL for (int i = 0; i < 4 / PARTS; i++) {
-        words[i] = pack_bytes<RESIDUE_BYTE>(r[4 * i], r[4 * i + 1], r[4 * i + 2], r[4 * i + 3]);
-    }
-    store_words<PARTS>(to, words);
-}
-
-// Writes the residues of a thread's elements, which have WIDTH doubles each: two if paired, and otherwise one.
-// The GENERAL form takes integers of any width, at the price of a table look-up for each.
-template <int PARTS, int WIDTH, bool GENERAL>
-SHARED_FN void write_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli, uint8_t *to, int64_t plane_gap) {
-    constexpr int ELEMENTS = GROUP / PARTS;
-    uint32_t r[ELEMENTS];
-    if constexpr (WIDTH == 1) {
-        UNROLL for (int i = 0; i < ELEMENTS; i++) r[i] = lowest_residue(d[i]);
-        store_residues<PARTS>(to, r);
-        to += plane_gap;
-    }
+// A thread's elements have WIDTH doubles each: two if paired, and otherwise one. This takes integers of any width, at
+// the price of a table look-up for each.
+template <int PARTS, int WIDTH>
+SHARED_FN void write_wide_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli, uint8_t *to, int64_t plane_gap) {
+    constexpr int WORDS = GROUP / PARTS / 4;
 #pragma unroll 1
-    for (int n = WIDTH == 1; n < moduli; n++, to += plane_gap) {
+    for (int n = 0; n < moduli; n++, to += plane_gap) {
         const modulus p = MODULI[WIDTH - 1][n];
-        int32_t folded[ELEMENTS * WIDTH];
-        UNROLL for (int i = 0; i < ELEMENTS * WIDTH; i++) {
-            const uint2 *window = (const uint2 *)WINDOWS[WIDTH - 1][n][d[i].offset].weights[i % WIDTH];
-            const uint2 w = GENERAL ? *window : uint2{p.window.weights[i % WIDTH][0], p.window.weights[i % WIDTH][1]};
-            folded[i] = fold_digits(d[i], w.x, w.y);
+        uint32_t words[WIDTH][WORDS];
+        UNROLL for (int word = 0; word < WORDS; word++) {
+            int32_t folded[4 * WIDTH];
+            UNROLL for (int i = 0; i < 4 * WIDTH; i++) {
+                const digits &own = d[word * 4 * WIDTH + i];
+                const uint2 weights = *(const uint2 *)WINDOWS[WIDTH - 1][n][own.offset].weights[i % WIDTH];
+                folded[i] = fold_digits(own, weights.x, weights.y);
+            }
+            UNROLL for (int factor = 0; factor < WIDTH; factor++) {
+                uint32_t r[4];
+                UNROLL for (int i = 0; i < 4; i++) r[i] = plane_residue(folded + i * WIDTH, WIDTH, factor, &p);
+                words[factor][word] = pack_bytes<0>(r[0], r[1], r[2], r[3]);
+            }
         }
         UNROLL for (int factor = 0; factor < WIDTH; factor++) {
-            UNROLL for (int i = 0; i < ELEMENTS; i++) r[i] = plane_residue(folded + i * WIDTH, WIDTH, factor, &p);
-            store_residues<PARTS>(to + factor * moduli * plane_gap, r);
+            store_words<PARTS>(to + factor * moduli * plane_gap, words[factor]);
         }
     }
 }
 
-template <int PARTS, bool PAIRED, bool GENERAL> SHARED_FN void split(const job &job, int moduli, Refinement how) {
+// The B of an mma in which each lane's eight bytes of a row meet only its own two columns, which hold `first` and
+// `second`. So the tensor cores fold two numbers of each thread in two ways at once.
+struct Folder {
+    uint32_t b[2];
+
+    __device__ Folder(const uint32_t (&first)[2], const uint32_t (&second)[2]) {
+        const int column = threadIdx.x % WARP_SIZE / 4;
+        const bool is_own = column / 2 == threadIdx.x % 4;
+        UNROLL for (int i = 0; i < 2; i++) b[i] = !is_own ? 0 : column % 2 ? second[i] : first[i];
+    }
+
+    __device__ void add(int32_t (&sums)[MMA_SUMS], digits x, digits y) const {
+        const uint32_t a[MMA_WORDS] = {x.low, y.low, x.high, y.high};
+        mma(sums, a, b);
+    }
+};
+
+// For integers with no offset. A pass makes two planes: those of two real moduli, or both of a paired one.
+template <int PARTS, int WIDTH>
+SHARED_FN void write_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli, uint8_t *to, int64_t plane_gap) {
+    constexpr int WORDS = GROUP / PARTS / 4;
+    constexpr int AT_ONCE = 2 / WIDTH; // moduli
+    static_assert(MOST_MODULI % AT_ONCE == 0, "the last pass may look at one modulus more");
+    const int64_t to_second = WIDTH == 2 ? moduli * plane_gap : plane_gap;
+#pragma unroll 1
+    for (int n = 0; n < moduli; n += AT_ONCE, to += AT_ONCE * plane_gap) {
+        const modulus p[2] = {MODULI[WIDTH - 1][n], MODULI[WIDTH - 1][n + AT_ONCE - 1]};
+        const Folder folders[2] = {{p[0].window.weights[0], p[1].window.weights[0]},
+                                   {p[0].window.weights[1], p[0].negated_weights}};
+        uint32_t words[2][WORDS];
+        UNROLL for (int word = 0; word < WORDS; word++) {
+            uint32_t r[2][4];
+            UNROLL for (int i = 0; i < 4; i += 2) {
+                const digits *two = d + (4 * word + i) * WIDTH;
+                int32_t sums[MMA_SUMS] = {p[0].lift, p[1].lift, p[0].lift, p[1].lift};
+                UNROLL for (int part = 0; part < WIDTH; part++) folders[part].add(sums, two[part], two[WIDTH + part]);
+                UNROLL for (int e = 0; e < MMA_SUMS; e++) r[e % 2][i + e / 2] = lifted_residue(sums[e], &p[e % 2]);
+            }
+            UNROLL for (int plane = 0; plane < 2; plane++) {
+                words[plane][word] = pack_bytes<0>(r[plane][0], r[plane][1], r[plane][2], r[plane][3]);
+            }
+        }
+        store_words<PARTS>(to, words[0]);
+        if (n + AT_ONCE <= moduli) store_words<PARTS>(to + to_second, words[1]);
+    }
+}
+
+// Of one part of a thread's elements, or of both if they are paired. Numbers are unpacked one by one, to spare registers.
+template <int PARTS, int COUNT, bool WIDE>
+SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS> &share, int part, Refinement how) {
+    using R = Reader<PARTS>;
+    const R reader = share.reader(job);
+    const int step = job.panel.first_step + share.piece.run;
+    const line scanned = share.scanned(job, part);
+    uint64_t bits[GROUP] = {};
+    reader.load(bits, step);
+    const int32_t limit = job.control->limit[reader.side];
+    const int shift = split_shift(limit, scanned.norm);
+    const dither noise = dither_of(scanned, is_dithered(&job.control->scheme, limit));
+    const uint32_t first = step * STEP * PARTS + group_offset(PARTS, R::lane(), 0) + part;
+    constexpr int GAP = GROUP / COUNT;
+    const auto rounded = [&](number x, int at) {
+        return to_digits(x, shift, dither_fraction(noise, first + group_offset(PARTS, 0, at)), WIDE);
+    };
+    UNROLL for (int at = 0; at < GROUP && GAP == 2 && part; at += 2) {
+        const uint64_t real = bits[at];
+        bits[at] = bits[at + 1];
+        bits[at + 1] = real;
+    }
+    if (!WIDE && !how.masked && !how.rebalanced && R::are_normal(bits)) {
+        UNROLL for (int at = 0; at < GROUP; at += GAP) d[at / GAP] = rounded(unpack_normal(bits[at]), at);
+        return;
+    }
+    const int ceiling = reader.ceiling(job, how);
+    UNROLL for (int at = 0; at < GROUP; at += PARTS) {
+        number x[PARTS];
+        UNROLL for (int i = 0; i < PARTS; i++) x[i] = unpack(bits[at + i]);
+        R::mask(x, ceiling);
+        if (how.rebalanced) reader.rebalance(job, x, R::position(step, at));
+        UNROLL for (int i = 0; i < PARTS; i += GAP) d[(at + i) / GAP] = rounded(x[i], at + i);
+    }
+}
+
+template <int PARTS, bool PAIRED, bool WIDE> SHARED_FN void split(const job &job, int moduli, Refinement how) {
     constexpr int WIDTH = PAIRED ? 2 : 1;
     constexpr int COUNT = GROUP / PARTS * WIDTH;
     const Pieces pieces = panel_pieces<PARTS>(job, job.panel.steps);
     for (uint32_t index = blockIdx.x - 1; index < pieces.count(); index += gridDim.x - 1) {
         const Share<PARTS> share(job, pieces.at(job, index));
         const int side = share.piece.side;
-        const int step = job.panel.first_step + share.piece.run;
-        const int32_t limit = job.control->limit[side];
-        const bool dithered = is_dithered(&job.control->scheme, limit);
         const span parts = PAIRED ? span_of(0, 2) : parts_of<PARTS>(job, side);
-        line scanned = share.scanned(job, parts.first);
-        number x[GROUP];
-        share.read(job, x, step, how);
-        uint8_t *to = share.place(job, moduli * (parts.end - parts.first), share.piece.run);
 #pragma unroll 1
-        for (int part = parts.first;;) {
-            const int shift = split_shift(limit, scanned.norm);
-            const dither noise = dither_of(scanned, dithered);
-            const uint32_t first = step * STEP * PARTS + group_offset(PARTS, Reader<PARTS>::lane(), 0) + part;
+        for (int part = parts.first; part < parts.end; part += WIDTH) {
             digits d[COUNT];
-            UNROLL for (int i = 0; i < COUNT; i++) {
-                const int at = i * (GROUP / COUNT);
-                const number own = COUNT < GROUP && part ? x[at | 1] : x[at];
-                d[i] = to_digits(own, shift, dither_fraction(noise, first + group_offset(PARTS, 0, at)), GENERAL);
-            }
-            write_residues<PARTS, WIDTH, GENERAL>(d, moduli, to, plane_bytes(job, share.piece.side));
-            if (COUNT == GROUP || ++part == parts.end) break;
-            scanned = share.scanned(job, part);
-            to += moduli * plane_bytes(job, share.piece.side);
+            make_digits<PARTS, COUNT, WIDE>(d, job, share, part, how);
+            const int64_t plane_gap = plane_bytes(job, side);
+            uint8_t *to = share.place(job, moduli * (parts.end - parts.first), share.piece.run);
+            to += (part - parts.first) * moduli * plane_gap;
+            if (WIDE)
+                write_wide_residues<PARTS, WIDTH>(d, moduli, to, plane_gap);
+            else
+                write_residues<PARTS, WIDTH>(d, moduli, to, plane_gap);
         }
     }
 }
@@ -78,7 +143,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void split(const job &job, int modul
         split<PARTS, PAIRED, false>(job, moduli, Refinement(job));
 }
 
-KERNEL(split, THREADS, 2) {
+KERNEL(split, THREADS, 3) {
     begin(job, SUNZI_STAGE_SPLIT);
     const int moduli = job.control->moduli;
     if (!moduli) return;

@@ -3,6 +3,7 @@
 //   MODULI[kind][index]          struct modulus
 //   RANGES[kind][count]          struct range
 //   BASES[kind][count]           struct basis
+//   WEIGHTS[kind][count][part]   struct weights
 //   WINDOWS[kind][index][offset] struct window
 //
 // where `kind` is 0 for real and 1 for complex products, and `count` moduli have the product P.
@@ -28,12 +29,15 @@ struct __attribute__((aligned(16))) window {
     uint32_t weights[2][2];
 };
 
+// A folded number is a sum of bytes times a window's weights: at most 16 terms of 2^14, or 4 of 2^15.
+enum { LARGEST_FOLDED = 1 << 18 };
+
 struct modulus {
     int32_t value;
-    uint32_t reciprocal; // 2^32 / value, rounded
-    // x / value = x multiplier >> (32 + places) for all x < 2^31, after Granlund and Montgomery
-    uint32_t multiplier, places;
-    struct window window; // at offset 0
+    float divisor, reciprocal;   // the value, and 1 / value rounded up
+    int32_t lift;                // the least multiple of the value from LARGEST_FOLDED on
+    struct window window;        // at offset 0
+    uint32_t negated_weights[2]; // of that window's imaginary part
 };
 
 // What the product of two norms may reach, P/2 less a 256th, and its square root: both scales, rounded down.
@@ -41,18 +45,21 @@ struct range {
     int32_t product, root;
 };
 
-// P and the CRT weights in 16-bit limbs, all times 2^shift, which puts the top bit of P at the top of the last limb.
-struct __attribute__((aligned(16))) basis {
-    int32_t limbs, shift;
+// P in 16-bit limbs, times 2^shift, which puts its top bit at the top of the last limb.
+struct basis {
+    int32_t limbs, most_moduli; // of its class
+    int32_t shift;
     uint32_t reciprocal; // 2^46 / (P in units of the last limb), rounded
-    uint32_t unused;     // keeps the arrays on 16-byte boundaries
     uint32_t product[MOST_LIMBS];
-    uint32_t weights[2][MOST_MODULI / 2][MOST_LIMBS]; // [part][pair][limb]: a half each for two moduli
 };
 
-// Reconstruction is compiled for these limb counts only. A basis of L limbs has at most 2 L + 2 moduli, and
-// more than L unless it is in the first class.
-#define LIMB_CLASSES(X) X(4) X(7) X(8) X(10) X(16)
+// The CRT weights, likewise. They are zero past the last modulus.
+struct weights {
+    uint16_t of_modulus[MOST_MODULI][MOST_LIMBS];
+};
+
+// Reconstruction is compiled for these classes only: X(limbs, the most moduli). A basis is in the first that holds it.
+#define LIMB_CLASSES(X) X(4, 8) X(7, 16) X(8, 16) X(10, 24) X(16, 32)
 
 SHARED_FN int most_moduli(bool is_complex) { return is_complex ? MOST_COMPLEX_MODULI : MOST_MODULI; }
 

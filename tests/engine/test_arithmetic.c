@@ -9,24 +9,31 @@
 
 static int modulo(int64_t x, int p) { return (int)((x % p + p) % p); }
 
-static int32_t extreme_or_random(uint64_t *random, int round, int32_t limit) {
-    const int32_t size = round < 2000 ? limit - round / 2 : random_below(random, limit);
-    return round % 2 ? size : -size;
-}
-
 static void reductions_are_exact(void **state) {
     (void)state;
     uint64_t random = 1;
     for (int kind = 0; kind < 2; kind++)
-        for (const struct modulus *p = MODULI[kind]; p < MODULI[kind] + most_moduli(kind); p++)
+        for (const struct modulus *p = MODULI[kind]; p < MODULI[kind] + most_moduli(kind); p++) {
+            int wrong = 0;
+            for (int32_t folded = -LARGEST_FOLDED; folded <= LARGEST_FOLDED; folded++)
+                wrong += (int)plane_residue(&folded, 1, 0, p) != modulo(folded, p->value);
+            assert_int_equal(wrong, 0);
             for (int round = 0; round < 6000; round++) {
-                const int32_t small = extreme_or_random(&random, round, 1 << 18);
-                const uint32_t large =
-                    round < 2000 ? (uint32_t)INT32_MAX - round : (uint32_t)next_random(&random) >> (1 + round % 31);
-                if (p->value < 256)
-                    assert_int_equal(plane_residue(&small, 1, 0, p) >> 8 * RESIDUE_BYTE, modulo(small, p->value));
-                assert_int_equal(sum_residue(large, p), modulo(large, p->value));
+                const uint32_t sum = round < 2000 ? UINT32_MAX - round : (uint32_t)next_random(&random) >> round % 32;
+                assert_int_equal(sum_residue(sum, p), modulo(sum, p->value));
             }
+        }
+}
+
+static void negated_weights_fold_to_the_opposite(void **state) {
+    (void)state;
+    for (const struct modulus *p = MODULI[1]; p < MODULI[1] + MOST_COMPLEX_MODULI; p++)
+        for (int place = 0; place < 8; place++) {
+            const uint64_t bytes = (uint64_t)1 << 8 * place;
+            const struct digits d = {(uint32_t)bytes, (uint32_t)(bytes >> 32), 0};
+            assert_int_equal(fold_digits(d, p->negated_weights[0], p->negated_weights[1]),
+                             -fold_digits(d, p->window.weights[1][0], p->window.weights[1][1]));
+        }
 }
 
 static void packed_sums_do_not_spill_into_neighbours(void **state) {
@@ -75,7 +82,7 @@ static void check_reconstruction(int kind, int count, const mpz_t x, int exponen
     for (int n = 0; n < count; n++) {
         const uint32_t p = MODULI[kind][n].value;
         const uint32_t residue = mpz_fdiv_ui(x, p) * (1 + kind) % p; // a complex sum is 2 x
-        crt_add(sum, basis->limbs, residue << n % 2 * 8, basis->weights[0][n / 2]);
+        crt_add(sum, basis->limbs, residue, WEIGHTS[kind][count][0].of_modulus[n]);
     }
     MPFR_DECL_INIT(want, 256);
     mpfr_set_z_2exp(want, x, exponent, MPFR_RNDN);
@@ -113,6 +120,7 @@ static void reconstruction_rounds_once(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reductions_are_exact),
+        cmocka_unit_test(negated_weights_fold_to_the_opposite),
         cmocka_unit_test(packed_sums_do_not_spill_into_neighbours),
         cmocka_unit_test(digits_truncate_after_the_fraction),
         cmocka_unit_test(reconstruction_rounds_once),
