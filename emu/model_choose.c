@@ -65,7 +65,7 @@ static float agreement(const struct job *job, const struct scheme *scheme) {
     int valid = 0;
     for (int index = 0; index < PROBES && !job->terms.fixed; index++) {
         for (int i = 0; i < 2 * job->terms.parts; i++) fetch_probe(job, index, i % 2, i / 2);
-        const int found = probe(job, scheme, index);
+        const int found = probe(scheme, probed_term_at(job, scheme, index));
         sum += max_int(found, 0);
         valid += found >= 0;
     }
@@ -115,8 +115,13 @@ static bool count_needs(const struct job *job, const struct overview *o) {
     return job->control->found.settled;
 }
 
+static int worst_need(const struct job *job, const struct overview *o, bool hoped) {
+    const struct terms *t = &job->terms;
+    return tile_need(t, &o->scheme, o->grids, o->worst[0], o->worst[1], worst_allowance(t, o, hoped));
+}
+
 static bool settles_at_a_glance(const struct job *job, const struct overview *o) {
-    const int for_all = glance(job, o);
+    const int for_all = glance(job, o, (struct needs){worst_need(job, o, false), worst_need(job, o, true)});
     for (int index = 0; index < job->tile_count; index++)
         job->needs[index] = (uint8_t)(tile_entries(job, tile_at(job, index)) ? for_all : NEED_NOTHING);
     settle(job, o->grids, for_all);

@@ -4,56 +4,82 @@
 #include "ptx/refine.cuh"
 #include "ptx/settle.cuh"
 
-SHARED_FN void find_worst_bands(const job &job, Tally &tally, bool shares_scale) {
-    UNROLL for (int side = 0; side < 2; side++) {
+// A warp takes one side, in one kind of scale.
+SHARED_FN void find_worst_bands(const job &job, Tally &tally) {
+    const int side = threadIdx.x / WARP_SIZE % 2;
+    const int shares_scale = threadIdx.x / WARP_SIZE / 2;
+    if (shares_scale < job.terms.parts) {
         band all = {ZERO_NORM, 0, 1, 0};
-        for (int at = threadIdx.x; at < job.product.batch * job.side[side].band_count; at += THREADS)
+#pragma unroll 2
+        for (int at = threadIdx.x % WARP_SIZE; at < job.product.batch * job.side[side].band_count; at += WARP_SIZE)
             all = merge_bands(all, *band_of_side(&job, side, at, shares_scale));
         all = merge_warp(all);
-        if (leads_warp()) tally.of_warp[side][threadIdx.x / WARP_SIZE] = all;
-    }
-    __syncthreads();
-    if (const int side = threadIdx.x / WARP_SIZE; side < 2) {
-        const band all = merge_warp(tally.of_warp[side][threadIdx.x % WARPS]);
-        if (leads_warp()) tally.seen.worst[side] = all;
+        if (leads_warp()) tally.worst[shares_scale][side] = all;
     }
     __syncthreads();
 }
 
-SHARED_FN void pick_scheme(const job &job, Tally &tally) {
-    const uint32_t flags[2] = {tally.seen.worst[0].flags, tally.seen.worst[1].flags};
+template <int PARTS> SHARED_FN scheme pick_scheme(const job &job, Tally &tally) {
+    if (PARTS == 1) return usual_scheme(&job.terms);
+    const uint32_t flags[2] = {tally.worst[0][0].flags, tally.worst[0][1].flags};
     if (flags[0] & flags[1] & LOPSIDED) {
         int lopsided = 0;
         for (int index = threadIdx.x; index < job.tile_count; index += THREADS) lopsided += is_lopsided(&job, index);
         if (lopsided) atomicAdd(&tally.lopsided_tiles, lopsided);
         __syncthreads();
     }
-    if (threadIdx.x == 0) tally.seen.scheme = choose_scheme(&job.terms, flags, tally.lopsided_tiles, job.tile_count);
-    __syncthreads();
+    return choose_scheme(&job.terms, flags, tally.lopsided_tiles, job.tile_count);
 }
 
-SHARED_FN void take_overview(const job &job, Tally &tally) {
-    find_worst_bands(job, tally, false);
-    pick_scheme(job, tally);
-    if (tally.seen.scheme.shares_scale) find_worst_bands(job, tally, true);
+// Every product waits for this, so its loads go out together.
+SHARED_FN void count_probes(const job &job, Tally &tally, const scheme &how) {
+    probed_term terms[PROBES / THREADS];
+    UNROLL for (int i = 0; i < PROBES / THREADS; i++) terms[i] = probed_term_at(&job, &how, i * THREADS + threadIdx.x);
     int sum = 0;
     int valid = 0;
-#pragma unroll 1
-    for (int round = 0; round < PROBES / THREADS; round++) {
-        const int found = job.terms.fixed ? -1 : probe(&job, &tally.seen.scheme, round * THREADS + threadIdx.x);
+    UNROLL for (const probed_term &term : terms) {
+        const int found = probe(&how, term);
         sum += max(found, 0);
         valid += found >= 0;
     }
     sum = warp_sum(sum);
     valid = warp_sum(valid);
-    if (leads_warp()) {
-        atomicAdd(&tally.probe_sum, sum);
-        atomicAdd(&tally.probe_count, valid);
+    if (!leads_warp()) return;
+    atomicAdd(&tally.probe_sum, sum);
+    atomicAdd(&tally.probe_count, valid);
+}
+
+template <int PARTS> SHARED_FN void take_overview(const job &job, Tally &tally) {
+    find_worst_bands(job, tally);
+    const scheme how = pick_scheme<PARTS>(job, tally);
+    const band(&worst)[2] = tally.worst[how.shares_scale];
+    make_grids(tally.seen.grids, job, how, {worst[0].whole, worst[1].whole});
+    if (!job.terms.fixed) count_probes(job, tally, how);
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        tally.seen.scheme = how;
+        tally.seen.worst[0] = worst[0];
+        tally.seen.worst[1] = worst[1];
+        tally.seen.agreement = agreement_of(tally.probe_sum, tally.probe_count);
     }
-    make_grids(tally.seen.grids, job, tally.seen.scheme, {tally.seen.worst[0].whole, tally.seen.worst[1].whole});
     __syncthreads();
-    if (threadIdx.x == 0) tally.seen.agreement = agreement_of(tally.probe_sum, tally.probe_count);
+}
+
+// As tile_need() would, but a warp takes each of the two, and a lane a count.
+SHARED_FN needs find_worst_needs(const job &job, Tally &tally) {
+    const overview &o = tally.seen;
+    if (const int hoped = threadIdx.x / WARP_SIZE; hoped < 2) {
+        const allowance allowed = worst_allowance(&job.terms, &o, hoped);
+        int failing = FEWEST_MODULI - 1; // the greatest count that does
+#pragma unroll 1
+        for (int n = FEWEST_MODULI + threadIdx.x % WARP_SIZE; n <= o.scheme.most; n += WARP_SIZE)
+            failing = tile_holds(&job.terms, o.grids[n], o.worst[0], o.worst[1], allowed) ? failing : n;
+        failing = warp_max(failing);
+        const int plain = plain_need(&job.terms, &o.scheme, o.worst[0], o.worst[1]);
+        if (leads_warp()) tally.worst_needs[hoped] = plain ? plain : failing < o.scheme.most ? failing + 1 : NEED_MORE;
+    }
     __syncthreads();
+    return {tally.worst_needs[0], tally.worst_needs[1]};
 }
 
 // Returns whether that settles the product.
@@ -88,15 +114,15 @@ SHARED_FN void copy_overview(overview *to, const overview *from) {
 }
 
 // Finding the live slabs changes no line, so the overview from before that still holds.
-SHARED_FN void assess(const job &job, int phase) {
+template <int PARTS> SHARED_FN void assess(const job &job, int phase) {
     __shared__ Tally tally;
     const bool at_first_sight = phase == DESCRIBE;
     clear(tally);
     if (phase == FIND_LIVE)
         copy_overview(&tally.seen, &job.control->seen);
     else
-        take_overview(job, tally);
-    const int for_all = at_first_sight ? glance(&job, &tally.seen) : 0;
+        take_overview<PARTS>(job, tally);
+    const int for_all = at_first_sight ? glance(&job, &tally.seen, find_worst_needs(job, tally)) : 0;
     if (for_all) {
         for (int index = threadIdx.x; index < job.tile_count; index += THREADS) {
             const bool written = job.product.triangle == SUNZI_FULL || tile_entries(&job, tile_at(&job, index));

@@ -109,25 +109,33 @@ SHARED_FN int reach_of(struct band band) {
     return band.flags & MASKED ? max_int(band.norm >> 16, LARGEST_MASKED_NORM) : band.norm >> 16;
 }
 
-// The fewest moduli from which on the tile holds. grids[n] is for n moduli.
-SHARED_FN int tile_need(const struct terms *t, const struct scheme *s, const struct grid *grids, struct band a,
-                        struct band b, struct allowance allowed) {
+// A tile's need if that does not depend on the grids, and otherwise 0.
+SHARED_FN int plain_need(const struct terms *t, const struct scheme *s, struct band a, struct band b) {
     if (a.norm == NONFINITE_NORM || b.norm == NONFINITE_NORM || reach_of(a) + reach_of(b) > LARGEST_NORMS)
         return NEED_FP64;
     if (t->fixed) return s->most;
-    if (a.norm == ZERO_NORM || b.norm == ZERO_NORM) return FEWEST_MODULI;
+    return a.norm == ZERO_NORM || b.norm == ZERO_NORM ? FEWEST_MODULI : 0;
+}
+
+SHARED_FN bool tile_holds(const struct terms *t, struct grid grid, struct band a, struct band b,
+                          struct allowance allowed) {
     // A permutation hands on the other operand's very bits, if it takes any.
     if (!(a.flags & b.flags & MIXES) && allowed.steps < INFINITY) allowed.steps = 0;
     if (t->norm_bound) {
         allowed.steps = NORM_STEPS;
         allowed.rms = INFINITY;
     }
+    const float step_a = a.whole > grid.limit[0] ? grid.error[0] : 0;
+    const float step_b = b.whole > grid.limit[1] ? grid.error[1] : 0;
+    return !(step_a + step_b > allowed.steps || rms_of_steps(step_a, step_b) > allowed.rms);
+}
+
+// The fewest moduli from which on the tile holds. grids[n] is for n moduli.
+SHARED_FN int tile_need(const struct terms *t, const struct scheme *s, const struct grid *grids, struct band a,
+                        struct band b, struct allowance allowed) {
+    if (plain_need(t, s, a, b)) return plain_need(t, s, a, b);
     int need = NEED_MORE;
-    for (int n = s->most; n >= FEWEST_MODULI; need = n--) {
-        const float step_a = a.whole > grids[n].limit[0] ? grids[n].error[0] : 0;
-        const float step_b = b.whole > grids[n].limit[1] ? grids[n].error[1] : 0;
-        if (step_a + step_b > allowed.steps || rms_of_steps(step_a, step_b) > allowed.rms) break;
-    }
+    for (int n = s->most; n >= FEWEST_MODULI && tile_holds(t, grids[n], a, b, allowed); n--) need = n;
     return need;
 }
 

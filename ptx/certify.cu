@@ -40,33 +40,40 @@ template <int PARTS> SHARED_FN void do_task(const job &job, int phase, uint32_t 
     }
 }
 
-SHARED_FN void conclude(const job &job, int phase) {
+template <int PARTS> SHARED_FN void conclude(const job &job, int phase) {
     if (phase == SOUND) sum_up_soundings(job);
     if (phase == SHIFT && threadIdx.x == 0) job.control->found.rebalanced = worth_rebalancing(job.control->spread);
     if (phase == DESCRIBE || phase == FIND_LIVE || phase == PROBE_MASKED || phase == DESCRIBE_BALANCED)
-        assess(job, phase);
+        assess<PARTS>(job, phase);
 }
 
-// A phase is over when its counter has passed its tasks.
+// A phase is over when its counter has passed its tasks. A block counts a task done and claims its next at once.
 template <int PARTS> SHARED_FN void run_phase(const job &job, int phase, uint32_t tasks) {
     constexpr int NAP_NS = 100;
-    __shared__ uint32_t notice;
+    __shared__ uint32_t task;
+    __shared__ bool is_last;
     counters &c = job.control->counters;
-    uint32_t own = 0;
-    for (uint32_t task; (task = claim(c.claimed + phase, notice)) < tasks; own++) do_task<PARTS>(job, phase, task);
-    bool is_last = false;
-    if (own && threadIdx.x == 0) {
-        __threadfence();
-        is_last = atomicAdd(c.done + phase, own) + own == tasks;
-        __threadfence();
+    if (threadIdx.x == 0) {
+        task = atomicAdd(c.claimed + phase, 1);
+        is_last = false;
     }
-    if (__syncthreads_or(is_last)) conclude(job, phase);
     __syncthreads();
-    if (is_last) {
-        __threadfence();
-        atomicAdd(c.done + phase, 1);
+    while (task < tasks) {
+        do_task<PARTS>(job, phase, task);
+        __syncthreads();
+        if (threadIdx.x == 0) {
+            const uint32_t next = atomicAdd(c.claimed + phase, 1);
+            is_last = add_in_order(c.done + phase, 1) + 1 == tasks;
+            task = next;
+        }
+        __syncthreads();
     }
-    while (threadIdx.x == 0 && load_acquired(c.done + phase) <= tasks) __nanosleep(NAP_NS);
+    if (is_last) {
+        conclude<PARTS>(job, phase);
+        __syncthreads();
+        if (threadIdx.x == 0) add_in_order(c.done + phase, 1);
+    }
+    while (threadIdx.x == 0 && !is_last && load_acquired(c.done + phase) <= tasks) __nanosleep(NAP_NS);
     __syncthreads();
 }
 

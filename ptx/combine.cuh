@@ -1,6 +1,6 @@
 // From residues to doubles, with the Chinese Remainder Theorem's sum on the tensor cores. A row of an mma's A is one word
 // from each of eight planes, which is four entries' residues. Its B has the bytes of those moduli's weights, placed so
-// that each of the row's four lanes gets one limb of one entry.
+// that each of the row's four lanes gets one limb of one entry. So a whole warp must take part.
 #pragma once
 
 #include "ptx/constants.h"
@@ -100,14 +100,14 @@ struct Unscale {
 };
 
 template <int WORDS, int LIMBS>
-SHARED_FN void round_sums(double *x, const uint32_t (&sums)[WORDS][LIMBS], const basis &b, const Unscale &unscale) {
+SHARED_FN void round_sums(double *x, const uint32_t (&sums)[WORDS][LIMBS], const basis &b, const Unscale &unscale, int first) {
     constexpr int COUNT = (LIMBS + 1) / 2;
     uint32_t reduced[WORDS][COUNT];
     int exponents[WORDS];
     bool plain = true;
     UNROLL for (int e = 0; e < WORDS; e++) {
         crt_reduce(reduced[e], sums[e], LIMBS, &b);
-        exponents[e] = crt_exponent(LIMBS, &b, unscale.exponent(e));
+        exponents[e] = crt_exponent(LIMBS, &b, unscale.exponent(first + e));
         plain &= rounds_plainly(reduced[e], COUNT, exponents[e]);
     }
     if (!plain) {
@@ -120,14 +120,54 @@ SHARED_FN void round_sums(double *x, const uint32_t (&sums)[WORDS][LIMBS], const
     }
 }
 
-// Of one real product, or of two paired ones. Narrow sums go side by side and share their weights; wide ones take
-// turns, for want of registers.
+// A lane's pieces of one real product or of two paired ones, when there are few moduli. They are loaded a round ahead.
+// Paired ones take turns, for want of registers.
+template <int PRODUCTS> struct NarrowPieces {
+    static constexpr int TURNS = PRODUCTS;
+    static constexpr int WORDS = PIECE_WORDS / TURNS;
+    Residues<NARROW_MODULI, WORDS> residues[TURNS][PRODUCTS];
+
+    static __device__ int offset(int turn, int product, int moduli) {
+        return product * moduli * TILE_BYTES + turn * WORDS * (int)sizeof(uint32_t);
+    }
+
+    __device__ void load(const uint8_t *from, int moduli) {
+        UNROLL for (int turn = 0; turn < TURNS; turn++) {
+            UNROLL for (int i = 0; i < PRODUCTS; i++) residues[turn][i].load(from + offset(turn, i, moduli), moduli);
+        }
+    }
+
+    // Registers are refilled from `next`, if there is one, as soon as they are free.
+    template <int LIMBS> __device__ void combine_as(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *next, int moduli,
+                                                    const Combiner &combiner, const Unscale &unscale) {
+        UNROLL for (int turn = 0; turn < TURNS; turn++) {
+            if constexpr (PRODUCTS == 2) residues[turn][0].unpair(residues[turn][1], combiner);
+            UNROLL for (int part = 0; part < PRODUCTS; part++) {
+                uint32_t sums[WORDS][LIMBS];
+                residues[turn][part].weigh(sums, combiner, part);
+                residues[turn][part].load(next + offset(turn, part, moduli), next ? moduli : 0);
+                round_sums(x[part] + turn * WORDS, sums, BASES[PRODUCTS - 1][moduli], unscale, turn * WORDS);
+            }
+        }
+    }
+
+    __device__ void combine(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *next, int moduli,
+                            const Combiner &combiner, const Unscale &unscale) {
+        const int limbs = BASES[PRODUCTS - 1][moduli].limbs;
+#define CLASS(LIMBS, MOST)                                                                                             \
+    if (limbs == (LIMBS)) return combine_as<LIMBS>(x, next, moduli, combiner, unscale);
+        NARROW_CLASSES(CLASS)
+#undef CLASS
+        __builtin_unreachable();
+    }
+};
+
+// Wide sums take turns, for want of registers.
 template <int PRODUCTS, int LIMBS, int MOST>
-SHARED_FN void combine(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli, const Combiner &combiner,
-                       Unscale unscale) {
+SHARED_FN void combine_in_turns(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli,
+                                const Combiner &combiner, Unscale unscale) {
     static_assert(PRODUCTS * MOST * LIMBS <= MOST_MODULI * MOST_LIMBS, "the combiner must hold the class's weights");
-    constexpr int WORDS = PRODUCTS * LIMBS <= 14 && LIMBS <= 8 ? PIECE_WORDS : 2;
-    constexpr int LATER = PIECE_WORDS - WORDS;
+    constexpr int WORDS = PIECE_WORDS / 2;
 #pragma unroll 1
     for (int first = 0; first < PIECE_WORDS; first += WORDS, from += WORDS * sizeof(uint32_t)) {
         Residues<MOST, WORDS> residues[PRODUCTS];
@@ -137,20 +177,20 @@ SHARED_FN void combine(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, 
         UNROLL for (int part = 0; part < PRODUCTS; part++) {
             uint32_t sums[WORDS][LIMBS];
             residues[part].weigh(sums, combiner, part);
-            UNROLL for (int e = 0; e < LATER; e++) x[part][e] = x[part][e + WORDS];
-            round_sums(x[part] + LATER, sums, BASES[PRODUCTS - 1][moduli], unscale);
+            UNROLL for (int e = 0; e < WORDS; e++) x[part][e] = x[part][e + WORDS];
+            round_sums(x[part] + WORDS, sums, BASES[PRODUCTS - 1][moduli], unscale, 0);
         }
-        UNROLL for (int e = 0; e < LATER; e++) unscale.column_norms[e] = unscale.column_norms[e + WORDS];
+        UNROLL for (int e = 0; e < WORDS; e++) unscale.column_norms[e] = unscale.column_norms[e + WORDS];
     }
 }
 
-// The whole warp must take part.
-template <int PRODUCTS> SHARED_FN void combine_piece(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli,
+// Loads and combines a piece whose basis is wide or, with ANY, in any class.
+template <bool ANY, int PRODUCTS> SHARED_FN void combine_piece(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli,
                                                      const Combiner &combiner, const Unscale &unscale) {
     const int limbs = BASES[PRODUCTS - 1][moduli].limbs;
 #define CLASS(LIMBS, MOST)                                                                                             \
-    if constexpr (PRODUCTS == 1 || (MOST) < MOST_COMPLEX_MODULI + MMA_MODULI)                                          \
-        if (limbs == (LIMBS)) combine<PRODUCTS, LIMBS, MOST>(x, from, moduli, combiner, unscale);
+    if constexpr ((ANY || (MOST) > NARROW_MODULI) && (PRODUCTS == 1 || (MOST) < MOST_COMPLEX_MODULI + MMA_MODULI))     \
+        if (limbs == (LIMBS)) combine_in_turns<PRODUCTS, LIMBS, MOST>(x, from, moduli, combiner, unscale);
     LIMB_CLASSES(CLASS)
 #undef CLASS
 }

@@ -79,6 +79,11 @@ SHARED_FN void store_shared_word(uint32_t to, uint32_t word) {
 
 SHARED_FN void store_double(double *to, double x) { asm volatile("st.global.f64 [%0], %1;" ::"l"(to), "d"(x)); }
 
+SHARED_FN void store_piece(uint32_t *to, const uint32_t (&words)[4]) {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(words[0]), "r"(words[1]), "r"(words[2]),
+                 "r"(words[3]));
+}
+
 SHARED_FN void store_two_doubles(double *to, double x, double y) {
     asm volatile("st.global.v2.f64 [%0], {%1, %2};" ::"l"(to), "d"(x), "d"(y));
 }
@@ -121,6 +126,12 @@ SHARED_FN uint32_t load_acquired(const uint32_t *from) {
     return word;
 }
 
+// An atomic addition that publishes what the block wrote before its last barrier, and sees what earlier ones published.
+SHARED_FN uint32_t add_in_order(uint32_t *counter, uint32_t x) {
+    asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], %0;" : "+r"(x) : "l"(counter) : "memory");
+    return x;
+}
+
 // Reductions over a whole warp, of int32_t or uint32_t.
 #if ON_TURING
 template <class T, class Merge> SHARED_FN T reduce_warp(T x, Merge merge) {
@@ -137,10 +148,10 @@ template <class T> SHARED_FN T warp_max(T x) { return REDUCE_WARP(__reduce_max_s
 template <class T> SHARED_FN T warp_sum(T x) { return REDUCE_WARP(__reduce_add_sync, a + b); }
 template <class T> SHARED_FN T warp_or(T x) { return REDUCE_WARP(__reduce_or_sync, a | b); }
 
-// Copies from global to shared memory, of COUNT 16-byte pieces that land SPACING bytes apart. They are done after
-// finish() and wait_for_copies(). Turing has no cp.async, and holds the pieces in registers until finish(). A piece
-// that is not `wanted` is not read, and what lands in its place is undefined.
-template <int COUNT, int SPACING> struct Copies {
+// Copies from global to shared memory, of COUNT 16-byte pieces. Piece i lands `Places::of(i)` bytes after the first.
+// They are done after finish() and wait_for_copies(). Turing has no cp.async, and holds the pieces in registers until
+// finish(). A piece that is not `wanted` is not read, and what lands in its place is undefined.
+template <int COUNT, class Places> struct Copies {
     uint4 held[COUNT] = {};
     uint32_t first = 0;
 
@@ -150,17 +161,21 @@ template <int COUNT, int SPACING> struct Copies {
         if (wanted) held[piece] = __ldcg((const uint4 *)from);
 #else
         asm volatile("{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %2, 0;\n"
-                     "@wanted cp.async.cg.shared.global [%0], [%1], 16;\n}" ::"r"(first_to + piece * SPACING),
+                     "@wanted cp.async.cg.shared.global [%0], [%1], 16;\n}" ::"r"(first_to + Places::of(piece)),
                      "l"(from), "r"((int)wanted));
 #endif
     }
 
     __device__ void finish() const {
         UNROLL for (int i = 0; i < COUNT && ON_TURING; i++) {
-            asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(first + i * SPACING), "r"(held[i].x),
+            asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(first + Places::of(i)), "r"(held[i].x),
                          "r"(held[i].y), "r"(held[i].z), "r"(held[i].w));
         }
     }
+};
+
+template <int BYTES> struct Spaced {
+    static __device__ int of(int piece) { return piece * BYTES; }
 };
 
 // Writes zeros, and reads nothing, unless `present`. Turing waits for the load.
@@ -193,6 +208,38 @@ template <int PENDING> SHARED_FN void wait_for_copies() {
     asm volatile("" ::: "memory");
 #else
     asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
+#endif
+}
+
+// A barrier in shared memory, at which a thread can arrive and wait later. On Turing, all of a block's threads must
+// wait, and that stands for arriving too.
+SHARED_FN void init_barrier(uint32_t barrier, int arrivals) {
+#if !ON_TURING
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+#endif
+}
+
+SHARED_FN void arrive(uint32_t barrier) {
+#if !ON_TURING
+    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(barrier) : "memory");
+#endif
+}
+
+// Returns once the barrier's phase of this parity is over.
+SHARED_FN void wait_for_barrier(uint32_t barrier, uint32_t parity) {
+#if ON_TURING
+    __syncthreads();
+#else
+    asm volatile("{\n.reg .pred over;\n"
+                 "again:\n"
+#if __CUDA_ARCH__ >= 900
+                 "mbarrier.try_wait.parity.shared.b64 over, [%0], %1;\n"
+#else
+                 "mbarrier.test_wait.parity.shared.b64 over, [%0], %1;\n"
+#endif
+                 "@!over bra again;\n}" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
 #endif
 }
 
@@ -251,8 +298,7 @@ SHARED_FN void mma(float (&d)[MMA_SUMS], const uint32_t *a, const uint32_t *b) {
 
 // ROWS x COLUMNS such fragments, of INT8 or BF16. Each b[j] holds two fragments, as load_matrices() leaves them. Going
 // back and forth keeps an operand in the reuse cache at each turn.
-template <class Sum, int ROWS, int COLUMNS> SHARED_FN void mma_tile(Sum (&d)[ROWS][COLUMNS][MMA_SUMS],
-                                                                    const uint32_t (&a)[ROWS][MMA_WORDS],
+template <int ROWS, class Sum, int COLUMNS> SHARED_FN void mma_tile(Sum (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS],
                                                                     const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
     UNROLL for (int j = 0; j < COLUMNS; j++) {
         UNROLL for (int turn = 0; turn < ROWS; turn++) {
@@ -270,8 +316,7 @@ SHARED_FN float fetch_bf16(uint32_t first, uint32_t second, int which, int lane)
 
 // Turing's tensor cores have only FP16, whose range is too narrow. A product of BF16 numbers is exact in FP32, so only
 // the additions round, as magnitude_bound() assumes. Over a whole tile the shuffles hide behind the multiply-adds.
-template <int ROWS, int COLUMNS> SHARED_FN void mma_tile(float (&d)[ROWS][COLUMNS][MMA_SUMS],
-                                                         const uint32_t (&a)[ROWS][MMA_WORDS],
+template <int ROWS, int COLUMNS> SHARED_FN void mma_tile(float (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS],
                                                          const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
 #pragma unroll 1
     for (int k = 0; k < 16; k++) {

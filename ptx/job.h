@@ -22,7 +22,7 @@ enum {
 
     TURING_SHARED_BYTES = 64 * 1024, // a kernel that lists more gets this much on Turing, and takes fewer stages
     ADA_SHARED_BYTES = 99 * 1024,    // the least that a block may have on any later card
-    WGMMA_THREADS = THREADS + WARP_SIZE,
+    WGMMA_THREADS = THREADS + 2 * WARP_SIZE,
     WGMMA_STAGES = 4,
     WGMMA_STEPS = 2, // blocks in a stage
     MAILBOXES = 8,   // through which a block hears of its next tasks
@@ -77,6 +77,7 @@ struct panel {
     int32_t slices, slice_steps; // k is cut into slices, each with residues of its own
     int32_t first_slot, slots;   // slot 0 holds the running total when the panel does not begin at k = 0
     int32_t rounds;              // the most moduli in a task of the multiply
+    int32_t sections;            // into which reconstruction cuts a tile: 1, 2 or 4
     int32_t unit_rows;           // tiles down a unit of the multiply; it is always two across
     bool stale[2];               // whether a side must be split for this panel
 };

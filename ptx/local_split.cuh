@@ -73,7 +73,7 @@ struct PatchAddresses {
             uint32_t x[1][MMA_WORDS], y[1][MMA_WORDS];
             load_matrices(x[0], a + plane * LOCAL_PLANE_BYTES);
             load_matrices(y[0], b + plane * LOCAL_PLANE_BYTES);
-            mma_tile(sums, x, y);
+            mma_tile<1>(sums, x, y);
             flip();
         }
     }
@@ -117,11 +117,11 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
         static_assert(SQUARE * STEP == PIECE_BYTES * THREADS, "a thread copies one piece of each plane");
         const split_step &from = *split_step_at(&job, side, memory.task.at.member, memory.task.at.first[side], step);
         const int offset = PIECE_BYTES * fresh_thread();
-        Copies<QUICK_LEVEL + 1, LOCAL_PLANE_BYTES> planes;
+        Copies<QUICK_LEVEL + 1, Spaced<LOCAL_PLANE_BYTES>> planes;
         UNROLL for (int i = 0; i <= QUICK_LEVEL; i++) {
             planes.start(i, shared_address(memory.planes[0][side]) + offset, from.planes[i] + offset, true);
         }
-        Copies<1, 0>().start(0, shared_address(memory.scales[side]) + offset, (const uint8_t *)from.scales + offset,
+        Copies<1, Spaced<0>>().start(0, shared_address(memory.scales[side]) + offset, (const uint8_t *)from.scales + offset,
                              offset < sizeof from.scales);
     }
 

@@ -6,8 +6,9 @@
 constexpr int STAGE_BYTES = UNIT_BANDS * BLOCK_BYTES;
 constexpr int STAGES = shared_given(MMA_SHARED_BYTES) / STAGE_BYTES;
 constexpr int RING_BYTES = STAGES * STAGE_BYTES;
-static_assert(STAGES >= 2 && RING_BYTES + MAILBOXES * sizeof(Task) <= shared_given(MMA_SHARED_BYTES),
-              "the launch must cover the ring and the mailboxes");
+constexpr int MAILBOXES_END = RING_BYTES + MAILBOXES * sizeof(Task);
+static_assert(STAGES >= 2 && MAILBOXES_END + BARRIER_BYTES <= shared_given(MMA_SHARED_BYTES),
+              "the launch must cover the ring, the mailboxes and the barrier");
 static_assert(MMA_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
 static_assert(BLOCK_BYTES == 2 * THREADS * PIECE_BYTES, "each thread copies two pieces of a block");
 
@@ -69,13 +70,20 @@ extern __shared__ __align__(128) uint8_t stages[];
 
 SHARED_FN Task &mailbox(uint32_t serial) { return ((Task *)(stages + RING_BYTES))[serial % MAILBOXES]; }
 
+// A thread's two pieces of a block are close together, so that one address serves both.
+struct Places {
+    static constexpr int GAP = WARP_SIZE * PIECE_BYTES;
+
+    static __device__ int first() { return threadIdx.x / WARP_SIZE * GAP + threadIdx.x * PIECE_BYTES; }
+    static __device__ int of(int piece) { return piece / 2 * BLOCK_BYTES + piece % 2 * GAP; }
+};
+
 // Walks this block's tasks step by step, copying each into a stage. The first thread claims the next task two steps
 // before it is due and posts it one step before, so that a barrier lies between the posting and the reading.
 template <class Work> struct Loader {
     static_assert(MAILBOXES > STAGES / 2 + 2, "a task would be overwritten before the arithmetic reaches it");
-    const uint8_t *a = nullptr;
-    const uint8_t *b = nullptr;
-    Copies<2 * UNIT_BANDS, BLOCK_BYTES / 2> copies;
+    const uint8_t *from[UNIT_BANDS] = {};
+    Copies<2 * UNIT_BANDS, Places> copies;
     uint32_t claimed = 0;
     uint32_t serial = 0; // of the task to which the next run belongs
     int pass = 0;        // likewise, of that task over its slabs
@@ -89,9 +97,10 @@ template <class Work> struct Loader {
         if (!passes) return;
         const span slabs = task.run(job, max(resume, task.slabs.first));
         const span steps = work.steps_of(job, slabs);
-        const int64_t offset = (int64_t)steps.first * BLOCK_BYTES + threadIdx.x * PIECE_BYTES;
-        a = task.from[0] + work.planes_on(task, 0, pass) * plane_bytes(job, 0) + offset;
-        b = task.from[1] + work.planes_on(task, 1, pass) * plane_bytes(job, 1) + offset;
+        const int64_t offset = (int64_t)steps.first * BLOCK_BYTES + Places::first();
+        from[0] = task.from[0] + work.planes_on(task, 0, pass) * plane_bytes(job, 0) + offset;
+        from[1] = task.from[1] + work.planes_on(task, 1, pass) * plane_bytes(job, 1) + offset;
+        from[2] = from[1] + band_bytes(job);
         steps_left = steps.end - steps.first;
         resume = slabs.end < task.slabs.end ? slabs.end : 0;
         if (resume || ++pass < passes) return;
@@ -101,6 +110,7 @@ template <class Work> struct Loader {
 
     // Once before each copy.
     __device__ void seek(const job &job, const Work &work) {
+        UNROLL for (const uint8_t *&band : from) band += BLOCK_BYTES;
         if ((uint32_t)steps_left > 2) return;
         if (steps_left == 0) begin_run(job, work);
         if (threadIdx.x || resume || pass) return;
@@ -108,14 +118,11 @@ template <class Work> struct Loader {
         if (steps_left == 1) mailbox(serial) = work.at(job, claimed);
     }
 
-    __device__ void copy(const job &job, uint32_t stage) {
-        const uint8_t *const from[UNIT_BANDS] = {a, b, b + band_bytes(job)};
+    __device__ void copy(uint32_t stage) {
         UNROLL for (int i = 0; i < 2 * UNIT_BANDS; i++) {
-            copies.start(i, stage + threadIdx.x * PIECE_BYTES, from[i / 2] + i % 2 * BLOCK_BYTES / 2, steps_left > 0);
+            copies.start(i, stage + Places::first(), from[i / 2] + i % 2 * Places::GAP, steps_left > 0);
         }
         commit_copies();
-        a += BLOCK_BYTES;
-        b += BLOCK_BYTES;
         steps_left--;
     }
 };
@@ -141,53 +148,62 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
     const uint32_t a_row = base + block_offset(row + lane % 16, lane / 16);
     const uint32_t b_row = base + BLOCK_BYTES + block_offset(column + lane / 16 * 8 + lane % 8, lane / 8 % 2);
 
+    const uint32_t barrier = base + MAILBOXES_END;
     Loader<Work> loader;
+    if (threadIdx.x == 0) init_barrier(barrier, WARPS);
     if (threadIdx.x == 0) mailbox(0) = work.at(job, claim_task(job));
 #pragma unroll 1
     for (int stage = 0; stage < STAGES; stage++) {
         __syncthreads();
         loader.seek(job, work);
-        loader.copy(job, base + stage * STAGE_BYTES);
+        loader.copy(base + stage * STAGE_BYTES);
         if (stage < STAGES - 1) loader.copies.finish();
     }
     wait_for_copies<STAGES - 1>();
     __syncthreads();
     Fragments first, second;
     first.load(a_row, b_row);
+    loader.seek(job, work);
 
     uint32_t current = 0;
+    uint32_t parity = 0;
     for (Progress progress;;) {
         const Task &task = mailbox(progress.serial());
         if (task.moduli.first == task.moduli.end) return;
         Sum sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS][MMA_SUMS] = {};
-        // The second half of a step is two pieces on, which under the swizzle flips one bit of the address.
+        // The second half of a step is two pieces on, which under the swizzle flips one bit of the address. A warp
+        // arrives once it has all of this stage in registers and its copies of the next have landed. It waits a quarter of a
+        // step later, so the two warps of a scheduler drift apart, and each fills the other's stalls.
         auto first_half = [&] {
             second.load((a_row ^ MMA_BYTES) + current, (b_row ^ MMA_BYTES) + current);
-            mma_tile(sums, first.a, first.b);
+            wait_for_copies<STAGES - 2>();
+            __syncwarp();
+            if (lane == 0) arrive(barrier);
+            mma_tile<ROW_FRAGMENTS>(sums, first.a, first.b);
         };
-        // By now every warp has the whole of the current stage in registers, so it can be refilled.
+        // The branches of the wait and of the seek keep ptxas from mixing the halves, which would leave loads exposed.
         auto second_half = [&] {
+            constexpr int EARLY = ROW_FRAGMENTS / 2;
             const uint32_t drained = current;
             current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
+            mma_tile<EARLY>(sums, second.a, second.b);
             loader.copies.finish();
-            wait_for_copies<STAGES - 2>();
-            __syncthreads();
+            wait_for_barrier(barrier, parity);
+            parity ^= 1;
             first.load(a_row + current, b_row + current);
-            loader.copy(job, base + drained);
-            mma_tile(sums, second.a, second.b);
+            loader.copy(base + drained);
+            mma_tile<ROW_FRAGMENTS - EARLY>(sums + EARLY, second.a + EARLY, second.b);
+            loader.seek(job, work);
         };
-        // The loop begins at the barrier. Otherwise ptxas sinks it under the arithmetic, and nothing hides the loads.
         first_half();
-        loader.seek(job, work);
 #pragma unroll 1
         for (int left = task.steps * work.segments(task) - 1; left > 0; left--) {
             second_half();
             first_half();
-            loader.seek(job, work);
         }
         second_half();
-        work.template store<ROW_FRAGMENTS, COLUMN_FRAGMENTS>(job, task, progress.modulus(task), row, column, sums);
-        progress.advance(task);
+        const int modulus = progress.advance(task);
+        work.template store<ROW_FRAGMENTS, COLUMN_FRAGMENTS>(job, task, modulus, row, column, sums);
     }
 }
 

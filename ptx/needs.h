@@ -38,31 +38,48 @@ SHARED_FN void fetch_probe(const struct job *job, int index, int side, int part)
         height_of(number_at(job, side, p.member, line, p.position * job->terms.parts + part));
 }
 
-// -1 if the probe meets a line that is zero or not finite.
-SHARED_FN int probe(const struct job *job, const struct scheme *s, int index) {
-    const struct probe p = probe_at(job, index);
-    struct number x[2];
+// The two entries that a probe meets, and their lines.
+struct probed_term {
+    int32_t height[2];
     struct line line[2];
+};
+
+SHARED_FN struct probed_term probed_term_at(const struct job *job, const struct scheme *s, int index) {
+    const struct probe p = probe_at(job, index);
+    struct probed_term term;
     UNROLL for (int side = 0; side < 2; side++) {
         const int part = s->first_part[side] + (int)(p.part_keys >> side & (s->part_count[side] - 1U));
-        line[side] = *line_at(job, side, p.member, p.line[side], reading_of(s->shares_scale, part));
-        x[side] = number_of_height(*probed_at(job, index, side, part));
+        term.line[side] = *line_at(job, side, p.member, p.line[side], reading_of(s->shares_scale, part));
+        term.height[side] = *probed_at(job, index, side, part);
     }
-    return is_regular(line[0].norm) && is_regular(line[1].norm) ? probe_value(s, x[0], line[0], x[1], line[1]) : -1;
+    return term;
 }
 
-// Ordinary data is settled at a glance: the worst lines of A and of B need about what any data would. Then this is the
-// count for every tile, and otherwise it is 0. A lower cosine is a sign of dead slabs, or of a permutation.
-SHARED_FN int glance(const struct job *job, const struct overview *o) {
+// -1 if the probe meets a line that is zero or not finite.
+SHARED_FN int probe(const struct scheme *s, struct probed_term term) {
+    if (!is_regular(term.line[0].norm) || !is_regular(term.line[1].norm)) return -1;
+    return probe_value(s, number_of_height(term.height[0]), term.line[0], number_of_height(term.height[1]), term.line[1]);
+}
+
+// A tile's need by the first stage, and what it could be at best.
+struct needs {
+    int now, hoped;
+};
+
+// Ordinary data is settled at a glance: `worst`, the needs of the worst lines of A and of B, are about what any data's
+// would be. Then this is the count for every tile, and otherwise it is 0. A lower cosine is a sign of dead slabs, or of
+// a permutation.
+SHARED_FN int glance(const struct job *job, const struct overview *o, struct needs worst) {
     const float EVEN_COSINE = 0.6F;
     const struct terms *t = &job->terms;
-    const struct band a = o->worst[0];
-    const struct band b = o->worst[1];
     if (!has_terms(job) || is_halted(job)) return 0;
-    if (!t->fixed && (t->depth <= 2 || min_float(a.cosine, b.cosine) < EVEN_COSINE)) return 0;
-    const int need = tile_need(t, &o->scheme, o->grids, a, b, angle_allowance(t, &o->scheme, a, b, o->agreement));
-    const int hoped = tile_need(t, &o->scheme, o->grids, a, b, hopeful_allowance(t, &o->scheme, 0));
-    return need <= min_int(hoped + 1, o->scheme.most) && need * o->scheme.products < t->hard_cost ? need : 0;
+    if (!t->fixed && (t->depth <= 2 || min_float(o->worst[0].cosine, o->worst[1].cosine) < EVEN_COSINE)) return 0;
+    const int need = worst.now;
+    return need <= min_int(worst.hoped + 1, o->scheme.most) && need * o->scheme.products < t->hard_cost ? need : 0;
+}
+
+SHARED_FN struct allowance worst_allowance(const struct terms *t, const struct overview *o, bool hoped) {
+    return hoped ? hopeful_allowance(t, &o->scheme, 0) : angle_allowance(t, &o->scheme, o->worst[0], o->worst[1], o->agreement);
 }
 
 // The bits under normal data at which the stages still to come may hope to find |A||B|.
@@ -71,11 +88,6 @@ SHARED_FN int hoped_fall(const struct job *job) {
     const struct sounding_totals s = found->soundings;
     return !job->terms.gives_up || seems_graded(s) || (seems_spiky(s) && !found->masked) ? 0 : likely_fall(s);
 }
-
-// A tile's need by the first stage, and what it could be at best.
-struct needs {
-    int now, hoped;
-};
 
 // With alpha = 0, the kernel for hard tiles only scales C.
 SHARED_FN struct needs first_needs(const struct job *job, const struct overview *o, struct tile tile, int fall) {

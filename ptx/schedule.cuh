@@ -8,13 +8,18 @@
 // Units go down a swath of this many bands before they move across, so that those in flight share operands in L2.
 constexpr int SWATH_BANDS = 16;
 
+// A panel's band counts are even, so its last tiles may not exist.
+SHARED_FN bool is_in_product(const job &job, int row_band, int column_band) {
+    return job.panel.first_band[0] + row_band < job.side[0].band_count &&
+           job.panel.first_band[1] + column_band < job.side[1].band_count;
+}
+
 // Whether a tile of the panel exists and needs from 1 to `most` moduli.
 SHARED_FN bool takes_residues(const job &job, int member, int row_band, int column_band, int most) {
     const panel &p = job.panel;
-    row_band += p.first_band[0];
-    column_band += p.first_band[1];
-    if (row_band >= job.side[0].band_count || column_band >= job.side[1].band_count) return false;
-    return job.needs[tile_index(&job, p.first_member + member, row_band, column_band)] - 1U < (uint32_t)most;
+    if (!is_in_product(job, row_band, column_band)) return false;
+    const int index = tile_index(&job, p.first_member + member, p.first_band[0] + row_band, p.first_band[1] + column_band);
+    return job.needs[index] - 1U < (uint32_t)most;
 }
 
 // One block lists the units that hold a live tile.
@@ -89,8 +94,7 @@ struct Task {
     span slabs;  // the first is live, and so is the last
     int steps;   // of the panel's planes
     bool empty, has_gaps, paired;
-    uint8_t *to;            // the first tile's residues by the first modulus
-    int64_t tile_gap;       // in bytes
+    uint8_t *to[2][2];      // each tile's residues by the first modulus, or null if it lies past D's edge
     const uint8_t *from[2]; // the panel's first block of the unit's first band on each side, in the first plane
 
     // Narrows the slabs to the live ones. `spare` is one that the panel has.
@@ -121,9 +125,12 @@ struct Progress {
     uint32_t both = 0;
 
     __device__ uint32_t serial() const { return both / ROUNDS; }
-    __device__ int modulus(const Task &task) const { return task.moduli.first + both % ROUNDS; }
-    __device__ void advance(const Task &task) {
-        both = (modulus(task) + 1 < task.moduli.end ? both : both | ROUNDS - 1) + 1;
+
+    // Returns the modulus of the round that has ended.
+    __device__ int advance(const Task &task) {
+        const int modulus = task.moduli.first + both % ROUNDS;
+        both = (modulus + 1 < task.moduli.end ? both : both | ROUNDS - 1) + 1;
+        return modulus;
     }
 };
 
@@ -161,9 +168,13 @@ struct Products {
         task.slabs = common_span(own, unit_slabs(job, task.at));
         task.trim(job, skips, own.first);
         task.paired = how.paired;
-        task.tile_gap = (int64_t)p.slots * planes() * TILE_BYTES;
-        task.to = residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
-                  task.product * moduli * TILE_BYTES;
+        uint8_t *first = residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
+                         task.product * moduli * TILE_BYTES;
+        const int64_t tile_gap = (int64_t)p.slots * planes() * TILE_BYTES;
+        UNROLL for (int i = 0; i < 4; i++) {
+            if (is_in_product(job, task.at.band[0] + i / 2, task.at.band[1] + i % 2))
+                task.to[i / 2][i % 2] = first + (i % 2 * p.bands[0] + i / 2) * tile_gap;
+        }
         UNROLL for (int side = 0; side < 2; side++) {
             const int plane = operand_plane(&job, &how, moduli, side, task.product, task.moduli.first);
             task.from[side] =
@@ -182,28 +193,27 @@ struct Products {
 
     // Reduces a warp's sums, ROWS x COLUMNS fragments from (row, column) of the unit, by modulus `n`, and stores a byte
     // for each.
-    template <int ROWS, int COLUMNS> __device__ void store(const job &job, const Task &task, int n, int row, int column,
-                                                           const uint32_t (*sums)[COLUMNS][MMA_SUMS]) const {
+    template <int ROWS, int COLUMNS> static __device__ void store(const job &, const Task &task, int n, int row, int column,
+                                                           const uint32_t (*sums)[COLUMNS][MMA_SUMS]) {
+        constexpr int IN_TILE = COLUMNS < TILE / MMA_COLUMNS ? COLUMNS : TILE / MMA_COLUMNS; // fragments across
         modulus p = MODULI[task.paired][n];
         if (task.empty) p.window = {};
-        const int row_band = task.at.band[0] + row / TILE;
-        if (job.panel.first_band[0] + row_band >= job.side[0].band_count) return;
-        UNROLL for (int j = 0; j < COLUMNS; j += 4) {
-            const int column_band = task.at.band[1] + (column + MMA_COLUMNS * j) / TILE;
-            if (j % (TILE / MMA_COLUMNS) == 0 && job.panel.first_band[1] + column_band >= job.side[1].band_count)
-                return;
-            const int tiles_on = (column + MMA_COLUMNS * j) / TILE * job.panel.bands[0] + row / TILE;
-            uint32_t *words = (uint32_t *)(task.to + tiles_on * task.tile_gap + n * TILE_BYTES);
-            UNROLL for (int i = 0; i < ROWS; i++) {
+        const int first = word_of_lane(row % TILE, column % TILE, fresh_thread() % WARP_SIZE);
+        uint8_t *tiles[COLUMNS / IN_TILE];
+        UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) tiles[tile] = task.to[row / TILE][column / TILE + tile];
+        UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) {
+            if (!tiles[tile]) return;
+            uint32_t *words = (uint32_t *)(tiles[tile] + n * TILE_BYTES) + first;
+            UNROLL for (int piece = 0; piece < ROWS * IN_TILE / 4; piece++) {
+                const int i = piece % ROWS;
+                const int j = piece / ROWS * 4;
                 uint32_t packed[4];
                 UNROLL for (int t = 0; t < 4; t++) {
-                    const uint32_t(&s)[MMA_SUMS] = sums[i][j + t];
+                    const uint32_t(&s)[MMA_SUMS] = sums[i][tile * IN_TILE + j + t];
                     packed[t] = pack_bytes<0>(sum_residue(s[0], &p), sum_residue(s[1], &p), sum_residue(s[2], &p),
                                               sum_residue(s[3], &p));
                 }
-                const int word = word_of_lane(row % TILE + MMA_ROWS * i, (column + MMA_COLUMNS * j) % TILE,
-                                              fresh_thread() % WARP_SIZE);
-                *(uint4 *)(words + word) = {packed[0], packed[1], packed[2], packed[3]};
+                store_piece(words + word_of_lane(MMA_ROWS * i, MMA_COLUMNS * j, 0), packed);
             }
         }
     }

@@ -11,7 +11,8 @@ struct Tally {
     choice choices[2];
     int32_t lopsided_tiles, probe_sum, probe_count;
     uint32_t hard_tiles;
-    band of_warp[2][WARPS];
+    band worst[2][2]; // [shares_scale][side]
+    int32_t worst_needs[2];
 
     scheme far;
     grid far_grids[MOST_MODULI + 1];
@@ -24,7 +25,7 @@ SHARED_FN void clear(Tally &tally) {
 
 // A barrier must follow.
 SHARED_FN void make_grids(grid *grids, const job &job, const scheme &how, const int32_t (&whole)[2]) {
-    const int n = threadIdx.x;
+    const int n = THREADS - 1 - threadIdx.x;
     if (n >= FEWEST_MODULI && n <= how.most) grids[n] = make_grid(&job.terms, &how, n, whole);
 }
 

@@ -59,7 +59,10 @@ struct weights {
 };
 
 // Reconstruction is compiled for these classes only: X(limbs, the most moduli). A basis is in the first that holds it.
-#define LIMB_CLASSES(X) X(4, 8) X(7, 16) X(8, 16) X(10, 24) X(16, 32)
+enum { NARROW_MODULI = 16 };
+#define NARROW_CLASSES(X) X(4, NARROW_MODULI) X(7, NARROW_MODULI) X(8, NARROW_MODULI)
+#define WIDE_CLASSES(X) X(10, 24) X(16, 32)
+#define LIMB_CLASSES(X) NARROW_CLASSES(X) WIDE_CLASSES(X)
 
 SHARED_FN int most_moduli(bool is_complex) { return is_complex ? MOST_COMPLEX_MODULI : MOST_MODULI; }
 
