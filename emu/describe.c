@@ -18,6 +18,7 @@ enum {
     // On a smaller product, a stage that is not needed costs little more than the soundings would.
     LEAST_SOUNDED_WORK = 1 << 18, // tiles times k
 
+    SMALL_PRODUCT_MODULI = 32,
     SPARE_APART_MODULI = 4, // beyond the usual count, that the workspace holds for four products apart
 
     // Native FP64 cuts a long k when so few tiles would leave the card idle, and its sums are then more accurate.
@@ -66,13 +67,23 @@ static int deepest_level(const struct sunzi_tuning *tuning) {
     return level >= usual_level(tuning->precision) ? level : 0;
 }
 
-// The split and the reconstruction each take as long as the multiply at one of these sizes. Only a card that gives up
-// leaves a product to FP64 for its shape alone.
-static int pass_price(const struct sunzi_product *p, bool gives_up) {
+// The time of the split and the reconstruction, over the multiply's. Each equals it at one of these sizes.
+static double pass_share(const struct sunzi_product *p) {
     const double SPLIT_SIZE = 446;
     const double RECONSTRUCT_SIZE = 620;
-    const double share = SPLIT_SIZE / (double)p->m + SPLIT_SIZE / (double)p->n + RECONSTRUCT_SIZE / (double)p->k;
-    return min_int((int)(MULTIPLY_PRICE * share), gives_up ? 8 * PRODUCT_PRICE : PRODUCT_PRICE - MULTIPLY_PRICE);
+    return SPLIT_SIZE / (double)p->m + SPLIT_SIZE / (double)p->n + RECONSTRUCT_SIZE / (double)p->k;
+}
+
+// Only a card that gives up leaves a product to FP64 for its shape alone.
+static int pass_price(const struct sunzi_product *p, bool gives_up) {
+    return min_int((int)(MULTIPLY_PRICE * pass_share(p)), gives_up ? 8 * PRODUCT_PRICE : PRODUCT_PRICE - MULTIPLY_PRICE);
+}
+
+// The workspace has room for the most moduli that a product may take, whatever its data. The last few are small, and
+// beat the hard tiles' path only in a large product.
+static int most_real_moduli(const struct sunzi_product *p, const struct sunzi_tuning *tuning) {
+    const int worthwhile = pass_share(p) <= 1 ? MOST_MODULI : SMALL_PRODUCT_MODULI;
+    return tuning->max_moduli ? tuning->max_moduli : worthwhile;
 }
 
 // A complex product costs four real ones in FP64 or by digits, and two for each paired modulus.
@@ -100,7 +111,7 @@ static struct terms terms_of(const struct sunzi_product *p, const struct sunzi_t
                       .parts = 1 + p->is_complex,
                       .precision = tuning->precision,
                       .most = most_moduli(p->is_complex),
-                      .most_apart = tuning->max_moduli ? tuning->max_moduli : MOST_MODULI,
+                      .most_apart = most_real_moduli(p, tuning),
                       .hard_cost = PRICELESS,
                       .deepest_level = deepest_level(tuning),
                       .usual_error = has_long_sums(p, tiles) ? USUAL_ERROR_OF_LONG_SUMS : USUAL_ERROR,

@@ -108,17 +108,8 @@ static void finish_hard_tiles(struct queue *q) {
     }
 }
 
-// Starting a section takes time, so a tile is cut only as far as it takes to share the work out evenly.
-static int sections_of_tile(const struct queue *q) {
-    enum { MOST_SECTIONS = 4, ENOUGH_WAVES = 6 };
-    const int64_t enough = (int64_t)ENOUGH_WAVES * q->lease->context->resident[for_type(&q->job, KERNEL_reconstruct_real)];
-    int sections = 1;
-    while (sections < MOST_SECTIONS && panel_tiles(&q->job.panel) * sections < enough) sections *= 2;
-    return sections;
-}
-
 static void compute_by_residues(struct queue *q, const struct plan *plan) {
-    enum { BLOCKS_A_TILE = 4 }; // of the kernel that adds slices, for each plane
+    enum { BLOCKS_A_TILE = 4 }; // of the kernels that add slices, for each plane, and that reconstruct
     struct job *job = &q->job;
     const struct panel *p = &job->panel;
     const struct cut *cut = &plan->residues;
@@ -128,12 +119,11 @@ static void compute_by_residues(struct queue *q, const struct plan *plan) {
     job->panel = (struct panel){.unit_rows = sunzi_unit_rows(multiplier)};
     while (!q->walk.stopped && sunzi_next_panel(job, cut)) {
         job->panel.rounds = sunzi_rounds(job, panel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
-        job->panel.sections = sections_of_tile(q);
         launch(q, KERNEL_split, split_pieces(job));
         launch(q, multiplier->kernel, panel_tiles(p) / 2 * planes * p->slices);
         if (p->first_slot + p->slices > 1) launch(q, KERNEL_add_slices, panel_tiles(p) * planes * BLOCKS_A_TILE);
         if (p->first_step + p->steps == cut->all_steps)
-            launch_writer(q, for_type(job, KERNEL_reconstruct_real), panel_tiles(p) * p->sections);
+            launch_writer(q, for_type(job, KERNEL_reconstruct_real), panel_tiles(p) * BLOCKS_A_TILE);
     }
     finish_hard_tiles(q);
 }

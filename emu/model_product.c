@@ -71,11 +71,10 @@ static struct value paired_entry(const struct job *job, int member, int row, int
     const struct basis *basis = &BASES[1][job->control->moduli];
     const struct weights *weights = WEIGHTS[1][job->control->moduli];
     uint32_t sums[2][MOST_LIMBS] = {0};
-    for (int n = 0; n < job->control->moduli; n++) {
-        const uint32_t u = multiply(job, member, row, column, 0, n);
-        const uint32_t v = multiply(job, member, row, column, 1, n);
-        crt_add(sums[0], basis->limbs, add_residues(u, v, MODULI[1][n].value) & 0xff, weights[0].of_modulus[n]);
-        crt_add(sums[1], basis->limbs, subtract_residues(u, v, MODULI[1][n].value) & 0xff, weights[1].of_modulus[n]);
+    const int moduli = job->control->moduli;
+    for (int plane = 0; plane < 2 * moduli; plane++) {
+        const uint32_t residue = multiply(job, member, row, column, plane / moduli, plane % moduli);
+        for (int part = 0; part < 2; part++) crt_add(sums[part], basis->limbs, residue, weights[part].of_plane[plane]);
     }
     const int exponent = -shift_of(job, 0, member, row, 0) - shift_of(job, 1, member, column, 0);
     return (struct value){crt_finish(sums[0], basis, exponent), crt_finish(sums[1], basis, exponent)};
@@ -89,7 +88,7 @@ static struct value apart_entry(const struct job *job, int member, int row, int 
     for (int product = 0; product < scheme->products; product++) {
         uint32_t sum[MOST_LIMBS] = {0};
         for (int n = 0; n < job->control->moduli; n++)
-            crt_add(sum, basis->limbs, multiply(job, member, row, column, product, n), weights->of_modulus[n]);
+            crt_add(sum, basis->limbs, multiply(job, member, row, column, product, n), weights->of_plane[n]);
         const int of_a = part_of_factor(scheme, 0, product);
         const int of_b = part_of_factor(scheme, 1, product);
         const double x =

@@ -31,16 +31,19 @@ template <int PARTS> SHARED_FN scheme pick_scheme(const job &job, Tally &tally) 
     return choose_scheme(&job.terms, flags, tally.lopsided_tiles, job.tile_count);
 }
 
-// Every product waits for this, so its loads go out together.
+// Each probe's loads go out a round before its value is taken. Every product waits for this, and code that runs once
+// costs more to fetch than to run, so the loop stays rolled.
 SHARED_FN void count_probes(const job &job, Tally &tally, const scheme &how) {
-    probed_term terms[PROBES / THREADS];
-    UNROLL for (int i = 0; i < PROBES / THREADS; i++) terms[i] = probed_term_at(&job, &how, i * THREADS + threadIdx.x);
     int sum = 0;
     int valid = 0;
-    UNROLL for (const probed_term &term : terms) {
+    probed_term term = {{}, {{ZERO_NORM}, {ZERO_NORM}}};
+#pragma unroll 1
+    for (int index = threadIdx.x; index < PROBES + THREADS; index += THREADS) {
+        const probed_term next = index < PROBES ? probed_term_at(&job, &how, index) : term;
         const int found = probe(&how, term);
         sum += max(found, 0);
         valid += found >= 0;
+        term = next;
     }
     sum = warp_sum(sum);
     valid = warp_sum(valid);

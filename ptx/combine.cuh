@@ -1,6 +1,6 @@
 // From residues to doubles, with the Chinese Remainder Theorem's sum on the tensor cores. A row of an mma's A is one word
 // from each of eight planes, which is four entries' residues. Its B has the bytes of those moduli's weights, placed so
-// that each of the row's four lanes gets one limb of one entry. So a whole warp must take part.
+// that each of the row's four lanes gets one limb of one entry.
 #pragma once
 
 #include "ptx/constants.h"
@@ -11,78 +11,82 @@
 // Four lanes share a piece of each plane. Each loads every fourth plane's, and ends with one entry of each of its words.
 constexpr int SHARERS = sizeof(uint32_t);
 constexpr int PIECE_WORDS = PIECE_BYTES / sizeof(uint32_t);
-constexpr int MMA_MODULI = MMA_BYTES / SHARERS;
+constexpr int MMA_PLANES = MMA_BYTES / SHARERS;
 
-SHARED_FN int sharer() { return threadIdx.x % SHARERS; }
+SHARED_FN int sharer() { return fresh_thread() % SHARERS; }
 
-// Lives in shared memory.
-struct Combiner {
-    uint2 weights[MOST_MODULI / MMA_MODULI * MOST_LIMBS][WARP_SIZE]; // a B for each [part][eight moduli][limb]
-    uint32_t values[MOST_MODULI];                                    // of the paired moduli
+// The B of each mma, in shared memory.
+struct Weights {
+    static constexpr int MOST = MOST_MODULI / MMA_PLANES * MOST_LIMBS;
+    uint2 of_lane[MOST][WARP_SIZE]; // [part][eight planes][limb]
 
     // By the whole block. A barrier must follow.
     __device__ void fill(bool paired, int moduli) {
+        constexpr int AT_ONCE = 8; // limbs, so that their loads go out together
         const basis &b = BASES[paired][moduli];
-        const int eights = b.most_moduli / MMA_MODULI;
+        const int eights = (1 + paired) * b.most_moduli / MMA_PLANES;
         const int lane = threadIdx.x % WARP_SIZE;
         const int column = lane / SHARERS;
         const auto placed = [&](uint32_t limb) { return (limb >> column % 2 * 8 & 0xff) << column / 2 * 8; };
-#pragma unroll 4
-        for (int at = threadIdx.x / WARP_SIZE; at < (1 + paired) * eights * b.limbs; at += WARPS) {
-            const int part = at >= eights * b.limbs;
-            const int limb = at % b.limbs;
-            const int first = (at / b.limbs - part * eights) * MMA_MODULI + sharer();
-            const auto &of_modulus = WEIGHTS[paired][moduli][part].of_modulus;
-            weights[at][lane] = {placed(of_modulus[first][limb]), placed(of_modulus[first + SHARERS][limb])};
+#pragma unroll 1
+        for (int at = threadIdx.x / WARP_SIZE; at < (1 + paired) * eights; at += WARPS) {
+            const int part = at >= eights;
+            const auto *own = WEIGHTS[paired][moduli][part].of_plane + (at - part * eights) * MMA_PLANES + sharer();
+#pragma unroll 1
+            for (int first = 0; first < b.limbs; first += AT_ONCE) {
+                UNROLL for (int i = 0; i < AT_ONCE; i++) {
+                    const int limb = min(first + i, b.limbs - 1);
+                    of_lane[at * b.limbs + limb][lane] = {placed(own[0][limb]), placed(own[SHARERS][limb])};
+                }
+            }
         }
-        for (int n = threadIdx.x / WARP_SIZE; paired && n < b.most_moduli; n += WARPS) values[n] = MODULI[1][n].value;
     }
 };
 
-// Some words of a lane's pieces of one product's planes, as the A of an mma for each two words and eight moduli. Planes
-// past the last modulus are zero.
-template <int MOST, int WORDS> struct Residues {
-    static constexpr int EIGHTS = MOST / MMA_MODULI;
+// Some words of a lane's pieces, as the A of an mma for each two words and eight planes.
+template <int PLANES, int WORDS> struct Residues {
+    static constexpr int EIGHTS = PLANES / MMA_PLANES;
     uint32_t a[WORDS / 2][EIGHTS][MMA_WORDS];
 
-    // Of the lane's plane number i.
-    __device__ uint32_t &at(int i, int word) { return a[word / 2][i / 2][i % 2 * 2 + word % 2]; }
-
-    __device__ void load(const uint8_t *from, int moduli) {
+    // `from` is in the lane's first plane. Planes past the last are zero.
+    __device__ Residues(const uint8_t *from, int planes) {
+        const int left = planes - sharer();
         UNROLL for (int i = 0; i < 2 * EIGHTS; i++) {
             const uint2 *piece = (const uint2 *)(from + i * SHARERS * TILE_BYTES);
-            UNROLL for (int word = 0; word < WORDS; word += 2) {
-                const uint2 two = i * SHARERS + sharer() < moduli ? load_two_words(piece + word / 2) : uint2{};
-                at(i, word) = two.x;
-                at(i, word + 1) = two.y;
+            UNROLL for (int pair = 0; pair < WORDS / 2; pair++) {
+                const uint2 two = i * SHARERS < left ? load_two_words(piece + pair) : uint2{};
+                a[pair][i / 2][i % 2 * 2] = two.x;
+                a[pair][i / 2][i % 2 * 2 + 1] = two.y;
             }
         }
     }
 
-    // Two paired products become their sum and their difference.
-    __device__ void unpair(Residues &other, const Combiner &combiner) {
-        UNROLL for (int i = 0; i < 2 * EIGHTS; i++) {
-            const uint32_t p = combiner.values[i * SHARERS + sharer()];
-            UNROLL for (int word = 0; word < WORDS; word++) {
-                const uint32_t u = at(i, word);
-                const uint32_t v = other.at(i, word);
-                at(i, word) = add_residues(u, v, p);
-                other.at(i, word) = subtract_residues(u, v, p);
-            }
+    // One limb of what crt_add() would make of all the planes. Its weights for each eight planes are LIMBS apart.
+    template <int LIMBS> __device__ void weigh(uint32_t (&sums)[WORDS], const uint2 *weights) const {
+        uint32_t bytes[WORDS / 2][MMA_SUMS] = {};
+        UNROLL for (int eight = 0; eight < EIGHTS; eight++) {
+            const uint2 own = weights[eight * LIMBS * WARP_SIZE];
+            const uint32_t b[2] = {own.x, own.y};
+            UNROLL for (int pair = 0; pair < WORDS / 2; pair++) mma(bytes[pair], a[pair][eight], b);
         }
+        UNROLL for (int e = 0; e < WORDS; e++) sums[e] = bytes[e / 2][e % 2 * 2] + bytes[e / 2][e % 2 * 2 + 1] * 256;
     }
 
-    // What crt_add() would make of all the moduli.
-    template <int LIMBS> __device__ void weigh(uint32_t (&sums)[WORDS][LIMBS], const Combiner &combiner, int part) const {
+    // The top limbs go first, so that each of the others is reduced as it comes.
+    template <int LIMBS> __device__ void reduce(uint32_t (&words)[WORDS][(LIMBS + 1) / 2], const Weights &weights, int part,
+                                                const basis &b) const {
+        const uint2 *own = weights.of_lane[part * EIGHTS * LIMBS] + fresh_thread() % WARP_SIZE;
+        uint32_t top[2][WORDS];
+        reduction reductions[WORDS];
+        UNROLL for (int i = 0; i < 2; i++) weigh<LIMBS>(top[i], own + (LIMBS - 2 + i) * WARP_SIZE);
+        UNROLL for (int e = 0; e < WORDS; e++) reductions[e] = start_reduction(top[0][e], top[1][e], &b);
         UNROLL for (int limb = 0; limb < LIMBS; limb++) {
-            uint32_t bytes[WORDS / 2][MMA_SUMS] = {};
-            UNROLL for (int eight = 0; eight < EIGHTS; eight++) {
-                const uint2 weights = combiner.weights[(part * EIGHTS + eight) * LIMBS + limb][threadIdx.x % WARP_SIZE];
-                const uint32_t b[2] = {weights.x, weights.y};
-                UNROLL for (int i = 0; i < WORDS / 2; i++) mma(bytes[i], a[i][eight], b);
-            }
+            uint32_t sums[WORDS];
+            if (LIMBS > 8 && limb % 2 == 0) __syncwarp(); // or ptxas loads so far ahead that it spills
+            if (limb < LIMBS - 2) weigh<LIMBS>(sums, own + limb * WARP_SIZE);
             UNROLL for (int e = 0; e < WORDS; e++) {
-                sums[e][limb] = bytes[e / 2][e % 2 * 2] + bytes[e / 2][e % 2 * 2 + 1] * 256;
+                const uint32_t sum = limb < LIMBS - 2 ? sums[e] : top[limb == LIMBS - 1][e];
+                reduce_limb(words[e], &reductions[e], limb, sum, LIMBS, &b);
             }
         }
         forget_loads(); // or the compiler holds all the weights in registers
@@ -99,15 +103,12 @@ struct Unscale {
     }
 };
 
-template <int WORDS, int LIMBS>
-SHARED_FN void round_sums(double *x, const uint32_t (&sums)[WORDS][LIMBS], const basis &b, const Unscale &unscale, int first) {
-    constexpr int COUNT = (LIMBS + 1) / 2;
-    uint32_t reduced[WORDS][COUNT];
+template <int LIMBS, int WORDS, int COUNT>
+SHARED_FN void round_entries(double *x, uint32_t (&reduced)[WORDS][COUNT], const basis &b, const Unscale &unscale) {
     int exponents[WORDS];
     bool plain = true;
     UNROLL for (int e = 0; e < WORDS; e++) {
-        crt_reduce(reduced[e], sums[e], LIMBS, &b);
-        exponents[e] = crt_exponent(LIMBS, &b, unscale.exponent(first + e));
+        exponents[e] = crt_exponent(LIMBS, &b, unscale.exponent(e));
         plain &= rounds_plainly(reduced[e], COUNT, exponents[e]);
     }
     if (!plain) {
@@ -120,77 +121,37 @@ SHARED_FN void round_sums(double *x, const uint32_t (&sums)[WORDS][LIMBS], const
     }
 }
 
-// A lane's pieces of one real product or of two paired ones, when there are few moduli. They are loaded a round ahead.
-// Paired ones take turns, for want of registers.
-template <int PRODUCTS> struct NarrowPieces {
-    static constexpr int TURNS = PRODUCTS;
-    static constexpr int WORDS = PIECE_WORDS / TURNS;
-    Residues<NARROW_MODULI, WORDS> residues[TURNS][PRODUCTS];
-
-    static __device__ int offset(int turn, int product, int moduli) {
-        return product * moduli * TILE_BYTES + turn * WORDS * (int)sizeof(uint32_t);
-    }
-
-    __device__ void load(const uint8_t *from, int moduli) {
-        UNROLL for (int turn = 0; turn < TURNS; turn++) {
-            UNROLL for (int i = 0; i < PRODUCTS; i++) residues[turn][i].load(from + offset(turn, i, moduli), moduli);
-        }
-    }
-
-    // Registers are refilled from `next`, if there is one, as soon as they are free.
-    template <int LIMBS> __device__ void combine_as(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *next, int moduli,
-                                                    const Combiner &combiner, const Unscale &unscale) {
-        UNROLL for (int turn = 0; turn < TURNS; turn++) {
-            if constexpr (PRODUCTS == 2) residues[turn][0].unpair(residues[turn][1], combiner);
-            UNROLL for (int part = 0; part < PRODUCTS; part++) {
-                uint32_t sums[WORDS][LIMBS];
-                residues[turn][part].weigh(sums, combiner, part);
-                residues[turn][part].load(next + offset(turn, part, moduli), next ? moduli : 0);
-                round_sums(x[part] + turn * WORDS, sums, BASES[PRODUCTS - 1][moduli], unscale, turn * WORDS);
-            }
-        }
-    }
-
-    __device__ void combine(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *next, int moduli,
-                            const Combiner &combiner, const Unscale &unscale) {
-        const int limbs = BASES[PRODUCTS - 1][moduli].limbs;
-#define CLASS(LIMBS, MOST)                                                                                             \
-    if (limbs == (LIMBS)) return combine_as<LIMBS>(x, next, moduli, combiner, unscale);
-        NARROW_CLASSES(CLASS)
-#undef CLASS
-        __builtin_unreachable();
-    }
-};
-
-// Wide sums take turns, for want of registers.
-template <int PRODUCTS, int LIMBS, int MOST>
-SHARED_FN void combine_in_turns(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli,
-                                const Combiner &combiner, Unscale unscale) {
-    static_assert(PRODUCTS * MOST * LIMBS <= MOST_MODULI * MOST_LIMBS, "the combiner must hold the class's weights");
-    constexpr int WORDS = PIECE_WORDS / 2;
+// Of one real product, or of two paired ones. Narrow sums go side by side and share their weights; wide ones take
+// turns, for want of registers.
+template <int PARTS, int LIMBS, int MOST>
+SHARED_FN void combine(double (&x)[PARTS][PIECE_WORDS], const uint8_t *from, int moduli, const Weights &weights,
+                       Unscale unscale) {
+    static_assert(PARTS * PARTS * MOST / MMA_PLANES * LIMBS <= Weights::MOST, "the table must hold the class's weights");
+    constexpr int WORDS = LIMBS <= 8 ? PIECE_WORDS : 2;
+    constexpr int LATER = PIECE_WORDS - WORDS;
+    const basis &b = BASES[PARTS - 1][moduli];
 #pragma unroll 1
     for (int first = 0; first < PIECE_WORDS; first += WORDS, from += WORDS * sizeof(uint32_t)) {
-        Residues<MOST, WORDS> residues[PRODUCTS];
-        UNROLL for (int i = 0; i < PRODUCTS; i++) residues[i].load(opaque(from + i * moduli * TILE_BYTES), moduli);
-        if constexpr (PRODUCTS == 2) residues[0].unpair(residues[1], combiner);
+        const Residues<PARTS * MOST, WORDS> residues(opaque(from), PARTS * moduli);
         // Entries move down their arrays, since registers cannot be indexed.
-        UNROLL for (int part = 0; part < PRODUCTS; part++) {
-            uint32_t sums[WORDS][LIMBS];
-            residues[part].weigh(sums, combiner, part);
-            UNROLL for (int e = 0; e < WORDS; e++) x[part][e] = x[part][e + WORDS];
-            round_sums(x[part] + WORDS, sums, BASES[PRODUCTS - 1][moduli], unscale, 0);
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            uint32_t reduced[WORDS][(LIMBS + 1) / 2];
+            residues.template reduce<LIMBS>(reduced, weights, part, b);
+            UNROLL for (int e = 0; e < LATER; e++) x[part][e] = x[part][e + WORDS];
+            round_entries<LIMBS>(x[part] + LATER, reduced, b, unscale);
         }
-        UNROLL for (int e = 0; e < WORDS; e++) unscale.column_norms[e] = unscale.column_norms[e + WORDS];
+        UNROLL for (int e = 0; e < LATER; e++) unscale.column_norms[e] = unscale.column_norms[e + WORDS];
     }
 }
 
-// Loads and combines a piece whose basis is wide or, with ANY, in any class.
-template <bool ANY, int PRODUCTS> SHARED_FN void combine_piece(double (&x)[PRODUCTS][PIECE_WORDS], const uint8_t *from, int moduli,
-                                                     const Combiner &combiner, const Unscale &unscale) {
-    const int limbs = BASES[PRODUCTS - 1][moduli].limbs;
+// The whole warp must take part.
+template <int PARTS> SHARED_FN void combine_piece(double (&x)[PARTS][PIECE_WORDS], const uint8_t *from, int moduli,
+                                                  const Weights &weights, const Unscale &unscale) {
+    const int limbs = BASES[PARTS - 1][moduli].limbs;
 #define CLASS(LIMBS, MOST)                                                                                             \
-    if constexpr ((ANY || (MOST) > NARROW_MODULI) && (PRODUCTS == 1 || (MOST) < MOST_COMPLEX_MODULI + MMA_MODULI))     \
-        if (limbs == (LIMBS)) combine_in_turns<PRODUCTS, LIMBS, MOST>(x, from, moduli, combiner, unscale);
+    if constexpr (PARTS * (MOST) <= MOST_MODULI)                                                                       \
+        if (limbs == (LIMBS)) return combine<PARTS, LIMBS, MOST>(x, from, moduli, weights, unscale);
     LIMB_CLASSES(CLASS)
 #undef CLASS
+    __builtin_unreachable();
 }

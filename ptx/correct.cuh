@@ -7,7 +7,7 @@
 // A thread takes one row, and COLUMNS columns at a time, so that their loads are in flight together. Each entry takes
 // its row's spikes in their order, and then its column's. Without a structure, an entry is read from its own address.
 template <int PARTS, bool STRUCTURED> struct Corrector {
-    static constexpr int COLUMNS = STRUCTURED ? 1 : 8 / PARTS;
+    static constexpr int COLUMNS = STRUCTURED ? 1 : 4;
     const struct job &job;
     int member, row, left;
     value terms[COLUMNS] = {};

@@ -4,23 +4,29 @@
 
 #include "ptx/tables.h"
 
-// Adds a residue times its weight. A limb stays under 32 * 2^8 * 2^16 = 2^29. The kernels do this in ptx/combine.cuh.
+// Adds a residue times its weight. All the moduli add up to under 2^13, even those of both paired products, so a limb stays under 2^29. The kernels do this in ptx/combine.cuh.
 SHARED_FN void crt_add(uint32_t *sum, int limbs, uint32_t residue, const uint16_t *weight) {
     for (int i = 0; i < limbs; i++) sum[i] += residue * weight[i];
 }
 
-// Takes the multiple of P off the sum that leaves X, with |X| < 0.499 P. Gives X 2^shift in two's complement, with the
-// top limb at the top of the last word.
-SHARED_FN void crt_reduce(uint32_t *words, const uint32_t *sum, int limbs, const struct basis *basis) {
-    // The two top limbs give sum / P to within 2^-14, so rounding finds that multiple.
-    uint32_t top = sum[limbs - 1] + (sum[limbs - 2] >> 16);
-    uint32_t quotient = (uint32_t)(((uint64_t)top * basis->reciprocal + ((uint64_t)1 << 45)) >> 32) >> 14;
-    int32_t below = 0;
-    UNROLL for (int i = 0; i < limbs; i++) {
-        int32_t limb = (int32_t)(sum[i] - quotient * basis->product[i]) + (below >> 16);
-        if ((limbs - i) % 2) words[i / 2] = join_halves((uint32_t)below, (uint32_t)limb);
-        below = limb;
-    }
+// Takes the multiple of P off a sum that leaves X, with |X| < 0.499 P, limb by limb from the lowest.
+struct reduction {
+    uint32_t quotient;
+    int32_t below; // the last limb, with its carry
+};
+
+// The two top limbs give sum / P to within 2^-14, so rounding finds that multiple.
+SHARED_FN struct reduction start_reduction(uint32_t second_limb, uint32_t top_limb, const struct basis *basis) {
+    const uint32_t top = top_limb + (second_limb >> 16);
+    const struct reduction r = {(uint32_t)(((uint64_t)top * basis->reciprocal + ((uint64_t)1 << 45)) >> 32) >> 14, 0};
+    return r;
+}
+
+// The words become X 2^shift in two's complement, with the top limb at the top of the last.
+SHARED_FN void reduce_limb(uint32_t *words, struct reduction *r, int i, uint32_t sum, int limbs, const struct basis *basis) {
+    const int32_t limb = (int32_t)(sum - r->quotient * basis->product[i]) + (r->below >> 16);
+    if ((limbs - i) % 2) words[i / 2] = join_halves((uint32_t)r->below, (uint32_t)limb);
+    r->below = limb;
 }
 
 // The bits of the double nearest to size * 2^(exponent - 62), for a size in [2^62, 2^63] whose last bit is sticky.
@@ -87,7 +93,7 @@ SHARED_FN bool rounds_plainly(const uint32_t *words, int count, int exponent) {
     return !is_all_sign_bits(words[top]) & (rest != 0) & is_normal;
 }
 
-// The exponent of the second highest bit of what crt_reduce() gives, when that is to be scaled by 2^exponent.
+// The exponent of the second highest bit of the reduced words, when X is to be scaled by 2^exponent.
 SHARED_FN int crt_exponent(int limbs, const struct basis *basis, int exponent) {
     return exponent + 16 * limbs - 2 - basis->shift;
 }
@@ -95,7 +101,8 @@ SHARED_FN int crt_exponent(int limbs, const struct basis *basis, int exponent) {
 // The double nearest to 2^exponent X. The kernels take the plain way for several entries at once.
 SHARED_FN double crt_finish(const uint32_t *sum, const struct basis *basis, int exponent) {
     uint32_t words[MOST_LIMBS / 2] = {0};
-    crt_reduce(words, sum, basis->limbs, basis);
+    struct reduction r = start_reduction(sum[basis->limbs - 2], sum[basis->limbs - 1], basis);
+    for (int i = 0; i < basis->limbs; i++) reduce_limb(words, &r, i, sum[i], basis->limbs, basis);
     const int count = (basis->limbs + 1) / 2;
     exponent = crt_exponent(basis->limbs, basis, exponent);
     if (!rounds_plainly(words, count, exponent)) return bits_double(round_words(words, count, exponent));

@@ -77,7 +77,6 @@ struct panel {
     int32_t slices, slice_steps; // k is cut into slices, each with residues of its own
     int32_t first_slot, slots;   // slot 0 holds the running total when the panel does not begin at k = 0
     int32_t rounds;              // the most moduli in a task of the multiply
-    int32_t sections;            // into which reconstruction cuts a tile: 1, 2 or 4
     int32_t unit_rows;           // tiles down a unit of the multiply; it is always two across
     bool stale[2];               // whether a side must be split for this panel
 };

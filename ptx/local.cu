@@ -1,47 +1,8 @@
 // The local path: a whole product in one launch, or the hard tiles of one by residues. Nothing but A, B and D passes
 // through memory. Each step is first split quickly. A patch that then fails its check has the step split again with
 // care, and one that still fails takes that step in FP64.
-#include "ptx/local_split.cuh"
+#include "ptx/local_fp64.cuh"
 #include "ptx/writer.cuh"
-
-// A thread's entries of one patch.
-template <int PARTS> struct Entries {
-    static constexpr int ROWS = 2 / PARTS;
-    static constexpr int COLUMNS = 4 / PARTS;
-    value at[ROWS][COLUMNS];
-
-    static __device__ int row(square s, int i) {
-        return s.first[0] + patch_row() / PARTS + fresh_thread() % WARP_SIZE / 4 + 8 * i;
-    }
-
-    static __device__ int column(square s, int patch, int j) {
-        return s.first[1] + patch_column(patch) / PARTS + fresh_thread() % 4 * 2 + j / 2 * 8 + j % 2;
-    }
-
-    // Adds sum number e of the fragments, which in a complex product is that of one part of A and one of B.
-    __device__ void add(const sunzi_product &p, int e, double x) {
-        if constexpr (PARTS == 1)
-            at[e % 4 / 2][e / 4 * 2 + e % 2].re = add_doubles(at[e % 4 / 2][e / 4 * 2 + e % 2].re, x);
-        else
-            at[0][e % 2] = add_part_product(&p, at[0][e % 2], e % 4 / 2, e / 4, x);
-    }
-
-    // Sum number e of the FP64 fragments.
-    __device__ double &of_fragment(int e) {
-        if constexpr (PARTS == 1)
-            return at[e % 4 / 2][e / 4 * 2 + e % 2].re;
-        else
-            return e / 2 ? at[0][e % 2].im : at[0][e % 2].re;
-    }
-
-    // The entries as a row of doubles.
-    static constexpr int DOUBLES = ROWS * COLUMNS * PARTS;
-
-    __device__ double &operator[](int i) {
-        value &entry = at[i / PARTS / COLUMNS][i / PARTS % COLUMNS];
-        return i % PARTS ? entry.im : entry.re;
-    }
-};
 
 // Diagonal d is the sum of the products of digits i and j with i + j = d. The registers hold this many diagonals.
 constexpr int HELD_DIAGONALS = 4;
@@ -109,63 +70,6 @@ template <bool UNROLLED, int PARTS> SHARED_FN void add_digit_products(Entries<PA
     } else {
         UNROLL for (int e = 0; e < PATCH_SUMS; e++) sums.add(job.product, e, round_diagonals(words[e], scales.sum(e)));
     }
-}
-
-// Beside a triangular operand, whose zeros must not meet a NaN or an Inf.
-template <int PARTS> SHARED_FN void add_singly(Entries<PARTS> &sums, const job &job, square at, int patch, int step) {
-    using E = Entries<PARTS>;
-    const sunzi_matrix &a = job.side[0].matrix;
-    const sunzi_matrix &b = job.side[1].matrix;
-    double *a_start = member_of(&a, PARTS, at.member);
-    double *b_start = member_of(&b, PARTS, at.member);
-#pragma unroll 1
-    for (int position = step * STEP; position < min((step + 1) * STEP, job.terms.depth); position++) {
-        value x[E::ROWS];
-        UNROLL for (int i = 0; i < E::ROWS; i++) {
-            x[i] = read_operand(&a, PARTS, a_start, min(E::row(at, i), job.side[0].count - 1), position);
-        }
-        UNROLL for (int j = 0; j < E::COLUMNS; j++) {
-            const int column = min(E::column(at, patch, j), job.side[1].count - 1);
-            const value y = read_operand(&b, PARTS, b_start, column, position);
-            UNROLL for (int i = 0; i < E::ROWS; i++) {
-                if (is_term(&job, E::row(at, i), column, position))
-                    sums.at[i][j] = add_product(PARTS, sums.at[i][j], y, x[i]);
-            }
-        }
-    }
-}
-
-// Carries each entry's chain of fused multiply-adds on through the step, on the FP64 tensor cores. In a complex patch,
-// the fragment's upper rows make the real parts and its lower rows the imaginary ones.
-template <int PARTS> SHARED_FN void add_in_fp64(Entries<PARTS> &sums, const job &job, square at, int patch, int step) {
-    if (is_triangular(&job.side[0].matrix) || is_triangular(&job.side[1].matrix))
-        return add_singly(sums, job, at, patch, step);
-    const int group = fresh_thread() % WARP_SIZE / 4;
-    const int share = fresh_thread() % 4;
-    const auto read = [&](int side, int line, int position) {
-        const sunzi_matrix &x = job.side[side].matrix;
-        const value v = read_operand(&x, PARTS, member_of(&x, PARTS, at.member),
-                                     min(at.first[side] + line + group, job.side[side].count - 1),
-                                     min(position, job.terms.depth - 1));
-        return position < job.terms.depth ? v : value{0, 0};
-    };
-    double d[PATCH_FRAGMENTS / PARTS][MMA_SUMS];
-    UNROLL for (int e = 0; e < PATCH_SUMS / PARTS; e++) d[e / MMA_SUMS][e % MMA_SUMS] = sums.of_fragment(e);
-#pragma unroll 1
-    for (int first = step * STEP; first < min((step + 1) * STEP, job.terms.depth); first += MMA_DOUBLES / PARTS) {
-        const int position = first + share / PARTS;
-        const value x = read(0, patch_row() / PARTS, position);
-        const value y = read(1, patch_column(patch) / PARTS, position);
-        if constexpr (PARTS == 1) {
-            const double a[2] = {x.re, read(0, patch_row() + 8, position).re};
-            mma(d[0], a, y.re);
-            mma(d[1], a, read(1, patch_column(patch) + 8, position).re);
-        } else {
-            const double a[2] = {share % 2 ? negated_if(true, x.im) : x.re, share % 2 ? x.re : x.im};
-            mma(d[0], a, share % 2 ? y.im : y.re);
-        }
-    }
-    UNROLL for (int e = 0; e < PATCH_SUMS / PARTS; e++) sums.of_fragment(e) = d[e / MMA_SUMS][e % MMA_SUMS];
 }
 
 template <int PARTS> SHARED_FN int patch_entries(const job &job, square at, int patch) {

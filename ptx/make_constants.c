@@ -118,12 +118,15 @@ static void print_ranges(const struct family *f) {
     }
 }
 
-// The number that is 1 / divisor modulo this modulus and 0 modulo the others. The real part of a complex product is
-// (u + v) / 2 and the imaginary part (u - v) / (2 root), so the weights take those divisions on.
-static struct big weight(const struct family *f, int count, int index, int part) {
-    if (index >= count || (part && !f->root[index])) return (struct big){{0}};
-    int p = f->value[index];
-    int rest = !f->root[index] ? 1 : part ? 2 * f->root[index] % p : 2;
+// The number that is 1 / divisor modulo a plane's modulus and 0 modulo the others. The real part of a complex product
+// is (u + v) / 2 and the imaginary part (u - v) / (2 root), so the weights take those divisions and that sign on.
+static struct big weight(const struct family *f, int count, int plane, int part) {
+    const bool paired = f->root[0];
+    if (!count || (part && !paired)) return (struct big){{0}};
+    const int index = plane % count;
+    const int p = f->value[index];
+    const int root = plane < count ? f->root[index] : p - f->root[index];
+    int rest = !paired ? 1 : part ? 2 * root % p : 2;
     for (int i = 0; i < count; i++) rest = i == index ? rest : rest * f->value[i] % p;
     return times(product_without(f, count, index), inverse(rest, p));
 }
@@ -158,10 +161,11 @@ static void print_bases(const struct family *f) {
 static void print_crt_weights(const struct family *f) {
     for (int count = 0; count <= f->count; count++) {
         const int shift = basis_for(f, count).shift;
+        const int planes = max_int(f->root[0] ? 2 * count : count, 1); // C has no empty initialiser
         puts("{");
         for (int part = 0; part < 2; part++) {
             puts("{{");
-            for (int i = 0; i < max_int(count, 1); i++) print_limbs(shifted(weight(f, count, i, part), shift));
+            for (int plane = 0; plane < planes; plane++) print_limbs(shifted(weight(f, count, plane, part), shift));
             puts("}},");
         }
         puts("},");

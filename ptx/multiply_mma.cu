@@ -153,19 +153,20 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
     if (threadIdx.x == 0) init_barrier(barrier, WARPS);
     if (threadIdx.x == 0) mailbox(0) = work.at(job, claim_task(job));
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES; stage++) {
+    for (int stage = 0; stage < STAGES - 1; stage++) {
         __syncthreads();
         loader.seek(job, work);
         loader.copy(base + stage * STAGE_BYTES);
-        if (stage < STAGES - 1) loader.copies.finish();
+        loader.copies.finish();
     }
-    wait_for_copies<STAGES - 1>();
+    wait_for_copies<STAGES - 2>();
     __syncthreads();
     Fragments first, second;
     first.load(a_row, b_row);
     loader.seek(job, work);
 
     uint32_t current = 0;
+    uint32_t drained = (STAGES - 1) * STAGE_BYTES;
     uint32_t parity = 0;
     for (Progress progress;;) {
         const Task &task = mailbox(progress.serial());
@@ -175,6 +176,7 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
         // arrives once it has all of this stage in registers and its copies of the next have landed. It waits a quarter of a
         // step later, so the two warps of a scheduler drift apart, and each fills the other's stalls.
         auto first_half = [&] {
+            loader.copy(base + drained);
             second.load((a_row ^ MMA_BYTES) + current, (b_row ^ MMA_BYTES) + current);
             wait_for_copies<STAGES - 2>();
             __syncwarp();
@@ -184,14 +186,13 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
         // The branches of the wait and of the seek keep ptxas from mixing the halves, which would leave loads exposed.
         auto second_half = [&] {
             constexpr int EARLY = ROW_FRAGMENTS / 2;
-            const uint32_t drained = current;
+            drained = current;
             current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
             mma_tile<EARLY>(sums, second.a, second.b);
             loader.copies.finish();
             wait_for_barrier(barrier, parity);
             parity ^= 1;
             first.load(a_row + current, b_row + current);
-            loader.copy(base + drained);
             mma_tile<ROW_FRAGMENTS - EARLY>(sums + EARLY, second.a + EARLY, second.b);
             loader.seek(job, work);
         };

@@ -72,17 +72,12 @@ SHARED_FN uint32_t sum_residue(uint32_t x, const struct modulus *p) {
     return lifted_residue(mixed_dot4(x, p->window.weights[0][0], p->lift), p);
 }
 
-// Four sums modulo p, a byte each. The bytes of `a` are under p, and those of `b` at most p.
+// Four sums modulo p, a byte each. The bytes of `a` and `b` are under p.
 SHARED_FN uint32_t add_residues(uint32_t a, uint32_t b, uint32_t p) {
     const uint32_t each = 0x01010101;
     uint32_t raised = a + (256 - p) * each;
     uint32_t wraps = ((raised & b) + ((raised ^ b) >> 1 & 0x7f * each)) >> 7 & each; // the top bit of the mean
     return a + b - wraps * p;
-}
-
-// Four differences, for p < 256.
-SHARED_FN uint32_t subtract_residues(uint32_t a, uint32_t b, uint32_t p) {
-    return add_residues(a, p * 0x01010101 - b, p);
 }
 
 #endif

@@ -143,7 +143,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void split(const job &job, int modul
         split<PARTS, PAIRED, false>(job, moduli, Refinement(job));
 }
 
-KERNEL(split, THREADS, 3) {
+KERNEL(split, THREADS, 2) {
     begin(job, SUNZI_STAGE_SPLIT);
     const int moduli = job.control->moduli;
     if (!moduli) return;

@@ -121,6 +121,17 @@ SHARED_FN enum term_kind kind_of_level(int level) {
 
 SHARED_FN int positions_in_step(const struct terms *t, int step) { return min_int(t->depth - step * STEP, STEP); }
 
+// Whether a step in FP64 goes term by term, and not to the tensor cores. A triangular operand's zeros must not meet a
+// NaN or an Inf, and a step across a diagonal has no one stride.
+SHARED_FN bool adds_singly(const struct job *job, struct square square, int step) {
+    bool singly = false;
+    UNROLL for (int side = 0; side < 2; side++) {
+        const struct sunzi_matrix *x = &job->side[side].matrix;
+        singly |= is_triangular(x) || (x->structure && square.first[side] / STEP == step);
+    }
+    return singly;
+}
+
 // For the margin. Few roundings follow a last step, so a very short one may draw on the rest of the product's bound.
 SHARED_FN int charged_positions(const struct terms *t, int step) {
     return max_int(positions_in_step(t, step), min_int(t->depth, SHORTEST_STEP));

@@ -14,10 +14,10 @@
 
 enum {
     FEWEST_MODULI = 2,
-    MOST_MODULI = 32,
+    MOST_MODULI = 48,
     MOST_COMPLEX_MODULI = 22, // all the coprime numbers under 256 that have a square root of -1
-    MOST_LIMBS = 16,          // of 16 bits: P < 2^241
-    MOST_OFFSETS = 24,        // an integer under 2^240 is 8 bytes at an offset of at most 23
+    MOST_LIMBS = 22,          // of 16 bits: P < 2^338
+    MOST_OFFSETS = 36,        // an integer under 2^337 is 8 bytes at an offset of at most 35
 };
 
 // A scale is a positive number (1 + f) 2^e held as (e + f) 2^16, like a float with a wide exponent. Scales compare as
@@ -53,16 +53,14 @@ struct basis {
     uint32_t product[MOST_LIMBS];
 };
 
-// The CRT weights, likewise. They are zero past the last modulus.
+// The CRT weights of one part of the result, likewise. A paired product has the planes of its first INT8 product, and
+// then those of its second. The weights are zero past the last plane.
 struct weights {
-    uint16_t of_modulus[MOST_MODULI][MOST_LIMBS];
+    uint16_t of_plane[MOST_MODULI][MOST_LIMBS];
 };
 
 // Reconstruction is compiled for these classes only: X(limbs, the most moduli). A basis is in the first that holds it.
-enum { NARROW_MODULI = 16 };
-#define NARROW_CLASSES(X) X(4, NARROW_MODULI) X(7, NARROW_MODULI) X(8, NARROW_MODULI)
-#define WIDE_CLASSES(X) X(10, 24) X(16, 32)
-#define LIMB_CLASSES(X) NARROW_CLASSES(X) WIDE_CLASSES(X)
+#define LIMB_CLASSES(X) X(4, 8) X(7, 16) X(8, 16) X(10, 24) X(16, 32) X(22, 48)
 
 SHARED_FN int most_moduli(bool is_complex) { return is_complex ? MOST_COMPLEX_MODULI : MOST_MODULI; }
 

@@ -1,6 +1,7 @@
 // The kernels against the C model, bit for bit. An argument picks tests by a pattern, as for compute-sanitizer.
 #include <string.h>
 
+#include "ptx/tables.h"
 #include "ptx/view.h"
 #include "tests/engine/kernel_checks.h"
 
@@ -99,7 +100,7 @@ static void triangles_and_twins(void **state) {
 static void every_count(void **state) {
     (void)state;
     need_gpu();
-    for (int i = 4; i <= 65; i++)
+    for (int i = 2 * FEWEST_MODULI; i <= 2 * MOST_MODULI + 1; i++)
         check((struct recipe){"heavy_tails", 70, 50, 90, .is_complex = i % 2, .awkward = true, .seed = i},
               with_moduli(i / 2));
 }

@@ -44,14 +44,13 @@ static void packed_sums_do_not_spill_into_neighbours(void **state) {
                 const uint32_t x = a * 0x01000001 + (p - 1) * 0x100;
                 const uint32_t y = b * 0x01000001 + (p - 1) * 0x10100;
                 assert_int_equal(add_residues(x, y, p), (a + b) % p * 0x01000001 + (p - 2) * 0x100 + (p - 1) * 0x10000);
-                if (p < 256) assert_int_equal(subtract_residues(x, y, p), (a + p - b) % p * 0x01000001 + 0x10000);
             }
 }
 
 static void digits_truncate_after_the_fraction(void **state) {
     (void)state;
     uint64_t random = 2;
-    MPFR_DECL_INIT(scaled, 400);
+    MPFR_DECL_INIT(scaled, 500);
     mpz_t want;
     mpz_init(want);
     for (int round = 0; round < 100000; round++) {
@@ -60,7 +59,7 @@ static void digits_truncate_after_the_fraction(void **state) {
         const struct number x = unpack(bits);
         if (x.exponent == NONFINITE_EXPONENT || !x.mantissa) continue;
         const bool wide = round % 2;
-        const int shift = random_below(&random, wide ? 340 : 162) - 100 - x.exponent;
+        const int shift = random_below(&random, wide ? 437 : 162) - 100 - x.exponent;
         const int n = random_below(&random, MOST_MODULI);
         mpfr_set_d(scaled, bits_double(bits), MPFR_RNDN);
         mpfr_mul_2si(scaled, scaled, shift, MPFR_RNDN);
@@ -76,15 +75,18 @@ static void digits_truncate_after_the_fraction(void **state) {
     mpz_clear(want);
 }
 
-static void check_reconstruction(int kind, int count, const mpz_t x, int exponent) {
+static void check_reconstruction(int kind, int part, int count, const mpz_t x, int exponent) {
     const struct basis *basis = &BASES[kind][count];
     uint32_t sum[MOST_LIMBS] = {0};
-    for (int n = 0; n < count; n++) {
-        const uint32_t p = MODULI[kind][n].value;
-        const uint32_t residue = mpz_fdiv_ui(x, p) * (1 + kind) % p; // a complex sum is 2 x
-        crt_add(sum, basis->limbs, residue, WEIGHTS[kind][count][0].of_modulus[n]);
+    for (int plane = 0; plane < (1 + kind) * count; plane++) {
+        const struct modulus *p = &MODULI[kind][plane % count];
+        const int root = modulo((int8_t)p->window.weights[1][0], p->value) * (plane < count ? 1 : -1);
+        const int own = (int)mpz_fdiv_ui(x, p->value);
+        const int other = -1 - exponent * exponent; // any number will do for the other part
+        const int64_t folded = !kind ? own : part ? other + (int64_t)root * own : own + (int64_t)root * other;
+        crt_add(sum, basis->limbs, modulo(folded, p->value), WEIGHTS[kind][count][part].of_plane[plane]);
     }
-    MPFR_DECL_INIT(want, 256);
+    MPFR_DECL_INIT(want, 16 * MOST_LIMBS);
     mpfr_set_z_2exp(want, x, exponent, MPFR_RNDN);
     assert_int_equal(double_bits(crt_finish(sum, basis, exponent)), double_bits(mpfr_get_d(want, MPFR_RNDN)));
 }
@@ -99,6 +101,9 @@ static void reconstruction_rounds_once(void **state) {
     mpz_inits(edge, x, NULL);
     for (int kind = 0; kind < 2; kind++)
         for (int count = FEWEST_MODULI; count <= most_moduli(kind); count++) {
+            int all = 0;
+            for (int n = 0; n < count; n++) all += (1 + kind) * MODULI[kind][n].value;
+            assert_true(all < 1 << 13); // as crt_add() assumes
             mpz_set_ui(edge, 499);
             for (int n = 0; n < count; n++) mpz_mul_ui(edge, edge, MODULI[kind][n].value);
             mpz_fdiv_q_ui(edge, edge, 1000);
@@ -110,7 +115,7 @@ static void reconstruction_rounds_once(void **state) {
                 if (round % 2) mpz_neg(x, x);
                 const int centre[] = {0, -1050, 1024};
                 const int size = (int)mpz_sizeinbase(x, 2);
-                check_reconstruction(kind, count, x, centre[round % 3] + random_below(&random, 80) - 40 - size);
+                check_reconstruction(kind, kind && round % 7 < 3, count, x, centre[round % 3] + random_below(&random, 80) - 40 - size);
             }
         }
     gmp_randclear(bits);

@@ -36,7 +36,7 @@ static void any_layout_gives_the_product(void **state) {
 static void every_fixed_count_gives_its_bits(void **state) {
     (void)state;
     for (int is_complex = 0; is_complex < 2; is_complex++)
-        for (int moduli = 2; moduli <= 32; moduli++) {
+        for (int moduli = 2; moduli <= MOST_MODULI; moduli++) {
             struct sunzi_tuning tuning = default_tuning();
             struct sunzi_outcome outcome;
             tuning.moduli = moduli;
