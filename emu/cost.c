@@ -150,7 +150,8 @@ double sunzi_local_seconds(const struct job *job, struct ahead ahead, const stru
     const double split_bytes = (double)sunzi_ahead_bytes(job, ahead);
     const double first_kernel = slices > 1 || split_bytes > 0 ? sunzi_timing.launch_seconds : 0;
     const double splitting = pass_seconds(&kernel->ahead, tuning, 2 * split_bytes, split_bytes / (QUICK_LEVEL + 1), 0);
-    const double adding = slices > 1 ? slices * kernel->slice_seconds : 0;
+    const int added = min_int(slices, GROUP_SLICES) + slices / GROUP_SLICES;
+    const double adding = slices > 1 ? added * kernel->slice_seconds : 0;
     return sunzi_timing.launch_seconds + first_kernel + splitting + adding +
            larger(computing, moving_seconds(job, tuning));
 }

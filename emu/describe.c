@@ -9,7 +9,7 @@ enum {
     LONGEST_DEPTH = 1 << 29, // over all batch members
     MOST_TILES = 1 << 24,
 
-    SCAN_PIECES = 4096, // enough to keep the largest card evenly busy
+    SCAN_PIECES = 1600, // enough to keep the largest card evenly busy
     MOST_CHUNKS = 64,
     PRICELESS = 1 << 20, // the cost of double-double, which is only the last resort
 

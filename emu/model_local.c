@@ -18,7 +18,7 @@ struct step_of_square {
     int levels[PATCHES][PATCHES];
     bool wanted[PATCHES][PATCHES];
     bool is_huge;
-    struct value sums[SQUARE][SQUARE], total[SQUARE][SQUARE];
+    struct value sums[SQUARE][SQUARE], group[SQUARE][SQUARE], total[SQUARE][SQUARE];
     struct sunzi_outcome *outcome;
 };
 
@@ -234,18 +234,26 @@ static void add_steps(struct step_of_square *s, struct span steps) {
     }
 }
 
+static void add_squares(struct value to[SQUARE][SQUARE], struct value x[SQUARE][SQUARE]) {
+    for (int e = 0; e < SQUARE * SQUARE; e++) {
+        to[e / SQUARE][e % SQUARE].re += x[e / SQUARE][e % SQUARE].re;
+        to[e / SQUARE][e % SQUARE].im += x[e / SQUARE][e % SQUARE].im;
+    }
+}
+
 static void do_square(struct step_of_square *s, int slices) {
     const struct job *job = s->job;
     const struct sunzi_product *p = &job->product;
     const int side = square_side(&job->terms);
     memset(s->total, 0, sizeof s->total);
     s->is_huge = false;
-    for (int slice = 0; slice < slices && slices > 1; slice++) {
-        add_steps(s, slice_steps(job, s->at, slice, slices));
-        for (int e = 0; e < side * side; e++) {
-            s->total[e / side][e % side].re += s->sums[e / side][e % side].re;
-            s->total[e / side][e % side].im += s->sums[e / side][e % side].im;
+    for (int first = 0; first < slices && slices > 1; first += GROUP_SLICES) {
+        memset(s->group, 0, sizeof s->group);
+        for (int slice = first; slice < min_int(first + GROUP_SLICES, slices); slice++) {
+            add_steps(s, slice_steps(job, s->at, slice, slices));
+            add_squares(s->group, s->sums);
         }
+        add_squares(s->total, s->group);
     }
     if (slices == 1 || s->is_huge) {
         add_steps(s, slice_steps(job, s->at, 0, 1));

@@ -159,23 +159,32 @@ SHARED_FN void write_patch(const Entries<PARTS> &sums, const job &job, square at
     write_entries<PARTS>(job.product, x, at.member, E::row(at, 0), E::column(at, patch, 0), all_written, offset);
 }
 
-// The block that finishes a square's last slice adds them all, in order. Returns whether this is that block.
+// The block that finishes a group's last slice adds them all, in order, and the one that finishes the last group adds
+// the groups. A sum takes the slot of its first slice. Returns whether this block has the square's.
 template <int PARTS>
 SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, const LocalMemory &memory) {
+    static_assert(MOST_LOCAL_SLICES <= GROUP_SLICES * GROUP_SLICES && 2 * LOCAL_SLOTS <= MOST_FP64_SLOTS / 2,
+                  "the control block counts the arrivals of two rounds");
     constexpr int DOUBLES = Entries<PARTS>::DOUBLES;
     constexpr int SLOT = SQUARE * SQUARE;
     const LocalTask &task = memory.task;
     const uint32_t first_slot = task.index * task.slices;
-    double *own = job.partials + (first_slot + task.slice) * SLOT + fresh_thread();
-    UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) own[i * THREADS] = sums[i / DOUBLES][i % DOUBLES];
     if (fresh_thread() == 0) job.control->is_huge[first_slot + task.slice] = memory.is_huge;
-    if (!arrives_last(memory.control->arrivals + task.index, task.slices)) return false;
-    sums[0] = sums[1] = {};
-    const double *from = job.partials + first_slot * SLOT + fresh_thread();
 #pragma unroll 1
-    for (int slice = 0; slice < task.slices; slice++, from += SLOT) {
-        UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
-            sums[i / DOUBLES][i % DOUBLES] = add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
+    for (int gap = 1; gap < task.slices; gap *= GROUP_SLICES) {
+        const int group = task.slice / GROUP_SLICES * GROUP_SLICES;
+        const int first = gap == 1 ? group : 0;
+        const int count = gap == 1 ? min(task.slices - group, GROUP_SLICES) : ceil_div(task.slices, GROUP_SLICES);
+        double *own = job.partials + (first_slot + (gap == 1 ? task.slice : group)) * SLOT + fresh_thread();
+        UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) own[i * THREADS] = sums[i / DOUBLES][i % DOUBLES];
+        if (!arrives_last(memory.control->arrivals + (gap > 1) * LOCAL_SLOTS + first_slot + first, count)) return false;
+        sums[0] = sums[1] = {};
+        const double *from = job.partials + (first_slot + first) * SLOT + fresh_thread();
+#pragma unroll 1
+        for (int slice = 0; slice < count; slice++, from += gap * SLOT) {
+            UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
+                sums[i / DOUBLES][i % DOUBLES] = add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
+            }
         }
     }
     return true;
@@ -234,6 +243,9 @@ SHARED_FN void find_task(const job &job, LocalMemory &memory) {
     task.index = number - task.slice * squares;
     task.at = square_at(&job, task.index);
     task.steps = slice_steps(&job, task.at, task.slice, task.slices);
+    UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
+        task.members[side] = member_of(&job.side[side].matrix, job.terms.parts, task.at.member);
+    }
     task.entries = written_entries(&job, task.at.first[0], task.at.first[1], square_side(&job.terms));
 }
 

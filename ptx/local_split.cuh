@@ -24,6 +24,7 @@ static_assert(PATCHES * WARPS * PATCH * PATCH == SQUARE * SQUARE, "the warps cov
 // A slice of a square. It stays in shared memory, since the registers are full.
 struct LocalTask {
     square at;
+    double *members[2];
     span steps;
     uint32_t index; // of the square
     int32_t slice, slices;
@@ -109,7 +110,8 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
         : Writer{memory.planes[0][side], memory.scales[side]}, memory(memory), side(side) {}
 
     __device__ R reader(const job &job) const {
-        return R(job, side, memory.task.at.member, memory.task.at.first[side] + R::line_in(0));
+        const LocalTask &task = memory.task;
+        return R(job, side, task.at.member, task.at.first[side] + R::line_in(0), task.members[side]);
     }
 
     // Starts to copy a step that was split ahead.

@@ -39,11 +39,13 @@ template <int PARTS, bool FRESH = false> struct Reader {
     static __device__ bool runs_along_k(const sunzi_matrix &x) { return llabs(x.column_stride) < llabs(x.row_stride); }
 
     // A line past the end reads as zeros.
-    __device__ Reader(const job &job, int side, int member, int line)
-        : matrix(job.side[side].matrix), member(member), line(line), side(side) {
-        member_start = member_of(&matrix, PARTS, member);
+    __device__ Reader(const job &job, int side, int member, int line, double *member_start)
+        : matrix(job.side[side].matrix), member_start(member_start), member(member), line(line), side(side) {
         depth = line < job.side[side].count ? job.terms.depth : 0;
     }
+
+    __device__ Reader(const job &job, int side, int member, int line)
+        : Reader(job, side, member, line, member_of(&job.side[side].matrix, PARTS, member)) {}
 
     // `left` positions exist from the thread's first on, and they are `stride` doubles apart.
     static __device__ void load_strided(uint64_t (&bits)[GROUP], const double *from, int64_t stride, int left) {

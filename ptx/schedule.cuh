@@ -8,18 +8,13 @@
 // Units go down a swath of this many bands before they move across, so that those in flight share operands in L2.
 constexpr int SWATH_BANDS = 16;
 
-// A panel's band counts are even, so its last tiles may not exist.
-SHARED_FN bool is_in_product(const job &job, int row_band, int column_band) {
-    return job.panel.first_band[0] + row_band < job.side[0].band_count &&
-           job.panel.first_band[1] + column_band < job.side[1].band_count;
-}
-
 // Whether a tile of the panel exists and needs from 1 to `most` moduli.
 SHARED_FN bool takes_residues(const job &job, int member, int row_band, int column_band, int most) {
     const panel &p = job.panel;
-    if (!is_in_product(job, row_band, column_band)) return false;
-    const int index = tile_index(&job, p.first_member + member, p.first_band[0] + row_band, p.first_band[1] + column_band);
-    return job.needs[index] - 1U < (uint32_t)most;
+    row_band += p.first_band[0];
+    column_band += p.first_band[1];
+    if (row_band >= job.side[0].band_count || column_band >= job.side[1].band_count) return false;
+    return job.needs[tile_index(&job, p.first_member + member, row_band, column_band)] - 1U < (uint32_t)most;
 }
 
 // One block lists the units that hold a live tile.
@@ -94,7 +89,8 @@ struct Task {
     span slabs;  // the first is live, and so is the last
     int steps;   // of the panel's planes
     bool empty, has_gaps, paired;
-    uint8_t *to[2][2];      // each tile's residues by the first modulus, or null if it lies past D's edge
+    int lines[2];           // from the unit's corner to D's edge
+    uint8_t *to[2][2];      // each tile's residues by the first modulus
     const uint8_t *from[2]; // the panel's first block of the unit's first band on each side, in the first plane
 
     // Narrows the slabs to the live ones. `spare` is one that the panel has.
@@ -171,11 +167,9 @@ struct Products {
         uint8_t *first = residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
                          task.product * moduli * TILE_BYTES;
         const int64_t tile_gap = (int64_t)p.slots * planes() * TILE_BYTES;
-        UNROLL for (int i = 0; i < 4; i++) {
-            if (is_in_product(job, task.at.band[0] + i / 2, task.at.band[1] + i % 2))
-                task.to[i / 2][i % 2] = first + (i % 2 * p.bands[0] + i / 2) * tile_gap;
-        }
+        UNROLL for (int i = 0; i < 4; i++) task.to[i / 2][i % 2] = first + (i % 2 * p.bands[0] + i / 2) * tile_gap;
         UNROLL for (int side = 0; side < 2; side++) {
+            task.lines[side] = job.side[side].count - (p.first_band[side] + task.at.band[side]) * TILE;
             const int plane = operand_plane(&job, &how, moduli, side, task.product, task.moduli.first);
             task.from[side] =
                 band_start(job, side, task.at.member, moduli * how.part_count[side], plane, task.at.band[side]);
@@ -199,14 +193,17 @@ struct Products {
         modulus p = MODULI[task.paired][n];
         if (task.empty) p.window = {};
         const int first = word_of_lane(row % TILE, column % TILE, fresh_thread() % WARP_SIZE);
+        const int rows_left = task.lines[0] - row;
+        const int columns_left = task.lines[1] - column;
         uint8_t *tiles[COLUMNS / IN_TILE];
         UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) tiles[tile] = task.to[row / TILE][column / TILE + tile];
         UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) {
-            if (!tiles[tile]) return;
             uint32_t *words = (uint32_t *)(tiles[tile] + n * TILE_BYTES) + first;
             UNROLL for (int piece = 0; piece < ROWS * IN_TILE / 4; piece++) {
                 const int i = piece % ROWS;
                 const int j = piece / ROWS * 4;
+                // These branches also make ptxas store each piece as it is done, and not all of them at the end.
+                if (MMA_ROWS * i >= rows_left || tile * TILE + MMA_COLUMNS * j >= columns_left) continue;
                 uint32_t packed[4];
                 UNROLL for (int t = 0; t < 4; t++) {
                     const uint32_t(&s)[MMA_SUMS] = sums[i][tile * IN_TILE + j + t];

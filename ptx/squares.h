@@ -61,9 +61,9 @@ SHARED_FN struct square square_at(const struct job *job, uint32_t index) {
 }
 
 // Few squares share k out in slices, whose sums pass through memory. Short slices are made only to give every
-// multiprocessor work, and long ones also to even out the last wave. One block adds them, SLICES_A_STEP in the time of
-// a step.
-enum { SLICES_A_STEP = 12, LONG_SLICE_STEPS = 8, MOST_LOCAL_SLICES = 128 };
+// multiprocessor work, and long ones also to even out the last wave. A block adds SLICES_A_STEP of them in the time of
+// a step. They are added in groups, and then the groups' sums are.
+enum { SLICES_A_STEP = 12, LONG_SLICE_STEPS = 8, MOST_LOCAL_SLICES = 128, GROUP_SLICES = 12 };
 
 SHARED_FN int local_slices(const struct terms *t, uint32_t squares) {
     if (!squares || squares > LOCAL_SLOTS) return 1;
