@@ -33,7 +33,7 @@ static const struct local_traits local_kernels[] = {
 
 const struct timing sunzi_timing = {
     .product_seconds = 50e-6,
-    .panel_seconds = 14e-6,
+    .panel_seconds = 30e-6,
     .launch_seconds = 4e-6,
     .scan = {.bandwidth_share = 0.95},
     .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},

@@ -135,7 +135,7 @@ template <int PARTS> SHARED_FN void add_steps(Entries<PARTS> (&sums)[PATCHES], c
     bool careful = job.method == SUNZI_BY_RESIDUES;
     uint32_t wanted = present_patches(memory);
     for (int step = memory.task.steps.first;;) {
-        step = skip_dead_steps<PARTS>(job, memory, step);
+        if (memory.skips) step = skip_dead_steps<PARTS>(job, memory, step);
         if (step >= memory.task.steps.end) return;
         const uint32_t verdict = careful ? split_carefully<PARTS>(job, memory, step, wanted)
                                          : split_quickly<PARTS>(job, memory, step, wanted);
@@ -227,26 +227,38 @@ template <int PARTS> SHARED_FN void do_task(const job &job, LocalMemory &memory)
     }
 }
 
-// The host knows how many tasks a product by digits has, and the card deals their blocks out. Those of hard tiles are
-// claimed.
-SHARED_FN void find_task(const job &job, LocalMemory &memory) {
-    LocalTask &task = memory.task;
+SHARED_FN void describe_task(LocalTask &task, const job &job, const LocalMemory &memory, uint32_t number) {
     const uint32_t squares = memory.squares;
-    const uint32_t number =
-        job.method == SUNZI_BY_RESIDUES ? atomicAdd(&memory.control->counters.next_hard_task, 1) : memory.dealt;
-    memory.dealt += gridDim.x;
-    memory.is_huge = false;
     task.slices = memory.slices;
     task.entries = -1;
     if (number >= squares * task.slices) return;
     task.slice = task.slices > 1 ? number / squares : 0;
     task.index = number - task.slice * squares;
-    task.at = square_at(&job, task.index);
-    task.steps = slice_steps(&job, task.at, task.slice, task.slices);
+    const square at = task.at = square_at(&job, task.index);
+    task.steps = slice_steps(&job, at, task.slice, task.slices);
+    task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.terms));
     UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
-        task.members[side] = member_of(&job.side[side].matrix, job.terms.parts, task.at.member);
+        task.members[side] = member_of(&job.side[side].matrix, job.terms.parts, at.member);
+        if (is_split_ahead(job, side)) task.ahead[side] = split_step_at(&job, side, at.member, at.first[side], 0);
     }
-    task.entries = written_entries(&job, task.at.first[0], task.at.first[1], square_side(&job.terms));
+}
+
+// By the first warp. The host knows how many tasks a product by digits has, and the card deals their blocks out, so
+// a block's are known ahead. Those of hard tiles are claimed one by one.
+SHARED_FN void take_task(const job &job, LocalMemory &memory) {
+    const bool claims = job.method == SUNZI_BY_RESIDUES;
+    const uint32_t lane = fresh_thread();
+    const uint32_t taken = memory.taken;
+    const uint32_t place = claims ? 0 : taken % FOUND_TASKS;
+    if (place == 0 && lane < (claims ? 1 : FOUND_TASKS)) {
+        const uint32_t dealt = blockIdx.x + (taken + lane) * gridDim.x;
+        describe_task(memory.found[lane], job, memory, claims ? atomicAdd(&memory.control->counters.next_hard_task, 1) : dealt);
+    }
+    __syncwarp();
+    if (lane < sizeof(LocalTask) / 4) ((uint32_t *)&memory.task)[lane] = ((const uint32_t *)&memory.found[place])[lane];
+    if (lane) return;
+    memory.taken = taken + 1;
+    memory.is_huge = false;
 }
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
@@ -259,13 +271,14 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
         memory.is_logged = job.slate;
         memory.control = job.control;
         memory.moduli = 0;
-        memory.dealt = blockIdx.x;
+        memory.taken = 0;
+        memory.skips = skips_slabs(&job);
         memory.squares = square_count(&job);
         memory.slices = local_slices(&job.terms, memory.squares);
     }
     for (;;) {
         __syncthreads();
-        if (fresh_thread() == 0) find_task(job, memory);
+        if (fresh_thread() < WARP_SIZE) take_task(job, memory);
         __syncthreads();
         if (memory.task.entries < 0) break;
         if (memory.task.entries) do_task<PARTS>(job, memory);

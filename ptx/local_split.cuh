@@ -25,28 +25,33 @@ static_assert(PATCHES * WARPS * PATCH * PATCH == SQUARE * SQUARE, "the warps cov
 struct LocalTask {
     square at;
     double *members[2];
+    const split_step *ahead[2]; // a side's first step, if it is split ahead
     span steps;
     uint32_t index; // of the square
     int32_t slice, slices;
     int32_t entries; // that are written; negative once there are no more tasks
 };
 
+constexpr int FOUND_TASKS = 8; // at a time, a lane to each
+
 struct LocalMemory {
     uint8_t planes[DEEPEST_LEVEL][2][SQUARE * STEP]; // the careful split first keeps its magnitudes in two of them
     int32_t scales[2][SQUARE];
     int32_t profile[2][STEP];
     int32_t deepest, moduli;
-    LocalTask task;
+    LocalTask task, found[FOUND_TASKS];
     struct control *control; // or the compiler keeps it in two registers throughout
     uint8_t present[WARPS];
     uint32_t squares, slices;
-    uint32_t dealt; // the block's next task, unless it claims them
-    bool is_huge, is_logged;
+    uint32_t taken; // tasks, by this block
+    bool is_huge, is_logged, skips;
     unsigned long long terms[TERM_KINDS];
 };
 
 static_assert(sizeof(LocalMemory) <= LOCAL_SHARED_BYTES, "the launch must cover the shared memory");
 static_assert(LOCAL_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
+
+SHARED_FN bool is_split_ahead(const job &job, int side) { return job.method == SUNZI_BY_DIGITS && job.side[side].planes; }
 
 // Where a warp's patch starts in the square, in lines. With few rows or few columns, all four schedulers have work.
 SHARED_FN int patch_row() { return fresh_thread() / (2 * WARP_SIZE) * PATCH; }
@@ -115,9 +120,9 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     }
 
     // Starts to copy a step that was split ahead.
-    __device__ void copy_split_step(const job &job, int step) const {
+    __device__ void copy_split_step(int step) const {
         static_assert(SQUARE * STEP == PIECE_BYTES * THREADS, "a thread copies one piece of each plane");
-        const split_step &from = *split_step_at(&job, side, memory.task.at.member, memory.task.at.first[side], step);
+        const split_step &from = memory.task.ahead[side][step];
         const int offset = PIECE_BYTES * fresh_thread();
         Copies<QUICK_LEVEL + 1, Spaced<LOCAL_PLANE_BYTES>> planes;
         UNROLL for (int i = 0; i <= QUICK_LEVEL; i++) {
@@ -222,15 +227,14 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
 
 // `wanted` has a bit for each of the warp's patches.
 template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
-    const auto is_split = [&](int side) { return job.method == SUNZI_BY_DIGITS && job.side[side].planes; };
     UNROLL for (int side = 0; side < 2; side++) {
-        if (is_split(side)) Splitter<PARTS>(memory, side).copy_split_step(job, step);
+        if (is_split_ahead(job, side)) Splitter<PARTS>(memory, side).copy_split_step(step);
     }
     commit_copies();
 #pragma unroll 1
     for (int side = 0; side < 2; side++) {
         // No patch that is wanted has this warp's lines, if theirs starts past the edge.
-        if (is_split(side) || memory.task.at.first[side] + patch_row() / PARTS >= job.side[side].count) continue;
+        if (is_split_ahead(job, side) || memory.task.at.first[side] + patch_row() / PARTS >= job.side[side].count) continue;
         const Splitter<PARTS> splitter(memory, side);
         uint64_t bits[GROUP] = {};
         splitter.reader(job).load(bits, step);
