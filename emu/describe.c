@@ -76,7 +76,8 @@ static double pass_share(const struct sunzi_product *p) {
 
 // Only a card that gives up leaves a product to FP64 for its shape alone.
 static int pass_price(const struct sunzi_product *p, bool gives_up) {
-    return min_int((int)(MULTIPLY_PRICE * pass_share(p)), gives_up ? 8 * PRODUCT_PRICE : PRODUCT_PRICE - MULTIPLY_PRICE);
+    return min_int((int)(MULTIPLY_PRICE * pass_share(p)),
+                   gives_up ? 8 * PRODUCT_PRICE : PRODUCT_PRICE - MULTIPLY_PRICE);
 }
 
 // The workspace has room for the most moduli that a product may take, whatever its data. The last few are small, and

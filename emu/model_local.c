@@ -185,8 +185,7 @@ static void add_to_entry(struct step_of_square *s, int i, int j, int level) {
                            read_operand(&p->a, parts, member_of(&p->a, parts, s->at.member), row, at));
     }
     // The tensor cores fill a short step up to four doubles with products of zeros, which make a sum of -0 positive.
-    const bool is_filled =
-        positions_in_step(&job->terms, s->step) * parts % 4 && !adds_singly(job, s->at, s->step);
+    const bool is_filled = positions_in_step(&job->terms, s->step) * parts % 4 && !adds_singly(job, s->at, s->step);
     if (level == FP64_LEVEL && is_filled) *sum = (struct value){sum->re + 0.0, sum->im + 0.0};
 }
 

@@ -29,11 +29,13 @@ static int shrunk(int all, int size, int multiple) {
     return most ? evened(all, most, multiple) : 0;
 }
 
+static int all_steps_of(const struct job *job) { return round_up(ceil_div(job->terms.depth, STEP), WGMMA_STEPS); }
+
 // Sets the slices: as few as the INT32 sums allow.
 static struct cut residue_cut(const struct job *job, int members, int rows, int columns, int steps) {
     struct cut cut = {
         .members = members, .bands = {rows, columns}, .steps = steps, .planes = job->terms.operand_planes};
-    cut.all_steps = round_up(ceil_div(job->terms.depth, STEP), WGMMA_STEPS);
+    cut.all_steps = all_steps_of(job);
     cut.slice_steps = evened(steps, MOST_SLICE_STEPS, WGMMA_STEPS);
     cut.slots = ceil_div(steps, cut.slice_steps) + (steps < cut.all_steps);
     return cut;
@@ -103,7 +105,7 @@ static bool try_rows(struct search *s, int steps) {
 static void search_cuts(struct search *s) {
     const struct job *job = s->job;
     const int batch = (int)job->product.batch;
-    const int all_steps = round_up(ceil_div(job->terms.depth, STEP), WGMMA_STEPS);
+    const int all_steps = all_steps_of(job);
     const bool member_is_a_panel = max_int(sunzi_padded_bands(job, 0), sunzi_padded_bands(job, 1)) <= MOST_BANDS;
     int tries = 0;
     for (int members = batch; members && member_is_a_panel; members = shrunk(batch, members, 1)) {
@@ -175,6 +177,16 @@ static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuni
     return best;
 }
 
+static int likely_moduli(const struct job *job) {
+    const struct terms *t = &job->terms;
+    return t->fixed ? t->most : min_int(sunzi_usual_moduli(job->product.is_complex, t->precision, 0), t->most);
+}
+
+double sunzi_one_panel_seconds(const struct job *job, const struct sunzi_tuning *tuning) {
+    const struct cut cut = residue_cut(job, (int)job->product.batch, widest(job, 0), widest(job, 1), all_steps_of(job));
+    return sunzi_product_seconds(job, &cut, likely_moduli(job), tuning);
+}
+
 // What the kernels take for granted of a panel.
 static void assert_is_sound(const struct job *job, const struct cut *cut, size_t room) {
     assert(cut->members >= 1 && cut->members <= job->product.batch);
@@ -202,10 +214,9 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
         *plan = (struct plan){.bytes = tables + least, .seconds = sunzi_fp64_seconds(job, tuning)};
     if (job->method == SUNZI_BY_DIGITS) *plan = plan_by_digits(job, tuning, tables + least, budget, aim);
     if (job->method != SUNZI_BY_RESIDUES) return true;
-    const int usual = sunzi_usual_moduli(job->product.is_complex, job->terms.precision, 0);
     struct search s = {.job = job,
                        .tuning = tuning,
-                       .moduli = job->terms.fixed ? job->terms.most : min_int(usual, job->terms.most),
+                       .moduli = likely_moduli(job),
                        .room = budget - tables < MOST_BYTES ? budget - tables : MOST_BYTES};
     search_cuts(&s);
     assert(s.bytes);

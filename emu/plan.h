@@ -23,4 +23,7 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
 // The smallest budget for which there is a plan.
 size_t sunzi_least_bytes(const struct job *job, bool verify);
 
+// The time by residues in one panel with the fewest slices. It needs no search, which could only better it.
+double sunzi_one_panel_seconds(const struct job *job, const struct sunzi_tuning *tuning);
+
 #endif

@@ -20,6 +20,7 @@ static bool digits_are_faster(const struct job *job, const struct sunzi_tuning *
     struct plan residues;
     sunzi_plan(&digits, &local, &any, SIZE_MAX, AIM_FASTEST);
     if (digits.seconds <= sunzi_timing.product_seconds) return true;
+    if (sunzi_one_panel_seconds(job, &any) < digits.seconds) return false;
     sunzi_plan(&residues, job, &any, SIZE_MAX, AIM_FASTEST);
     return digits.seconds <= residues.seconds;
 }

@@ -1,6 +1,6 @@
-// From residues to doubles, with the Chinese Remainder Theorem's sum on the tensor cores. A row of an mma's A is one word
-// from each of eight planes, which is four entries' residues. Its B has the bytes of those moduli's weights, placed so
-// that each of the row's four lanes gets one limb of one entry.
+// From residues to doubles, with the Chinese Remainder Theorem's sum on the tensor cores. A row of an mma's A is one
+// word from each of eight planes, which is four entries' residues. Its B has the bytes of those moduli's weights,
+// placed so that each of the row's four lanes gets one limb of one entry.
 #pragma once
 
 #include "ptx/constants.h"
@@ -8,7 +8,8 @@
 #include "ptx/kernel.cuh"
 #include "ptx/residue.h"
 
-// Four lanes share a piece of each plane. Each loads every fourth plane's, and ends with one entry of each of its words.
+// Four lanes share a piece of each plane. Each loads every fourth plane's, and ends with one entry of each of its
+// words.
 constexpr int SHARERS = sizeof(uint32_t);
 constexpr int PIECE_WORDS = PIECE_BYTES / sizeof(uint32_t);
 constexpr int MMA_PLANES = MMA_BYTES / SHARERS;
@@ -52,12 +53,15 @@ template <int PLANES, int WORDS> struct Residues {
     __device__ Residues(const uint8_t *from, int planes) {
         const int left = planes - sharer();
         UNROLL for (int i = 0; i < 2 * EIGHTS; i++) {
-            const uint2 *piece = (const uint2 *)(from + i * SHARERS * TILE_BYTES);
-            UNROLL for (int pair = 0; pair < WORDS / 2; pair++) {
-                const uint2 two = i * SHARERS < left ? load_two_words(piece + pair) : uint2{};
-                a[pair][i / 2][i % 2 * 2] = two.x;
-                a[pair][i / 2][i % 2 * 2 + 1] = two.y;
-            }
+            const uint8_t *piece = from + i * SHARERS * TILE_BYTES;
+            const bool exists = i * SHARERS < left;
+            uint32_t words[WORDS] = {};
+            load_words(words, piece, exists);
+            // A load wants its words side by side, and an mma wants those of two planes. With a plain copy, ptxas would
+            // move them again for each mma.
+            const uint32_t kept = WORDS == 2 ? UINT32_MAX : (uint32_t)((i * SHARERS - left) >> 31);
+            UNROLL for (int word = 0; word < WORDS; word++) a[word / 2][i / 2][i % 2 * 2 + word % 2] =
+                words[word] & kept;
         }
     }
 
@@ -73,20 +77,24 @@ template <int PLANES, int WORDS> struct Residues {
     }
 
     // The top limbs go first, so that each of the others is reduced as it comes.
-    template <int LIMBS> __device__ void reduce(uint32_t (&words)[WORDS][(LIMBS + 1) / 2], const Weights &weights, int part,
-                                                const basis &b) const {
+    template <int LIMBS> __device__ void reduce(uint32_t (&words)[WORDS][(LIMBS + 1) / 2], const Weights &weights,
+                                                int part, const basis &b) const {
         const uint2 *own = weights.of_lane[part * EIGHTS * LIMBS] + fresh_thread() % WARP_SIZE;
+        constexpr int AT_ONCE = WORDS == PIECE_WORDS ? LIMBS : 4;
         uint32_t top[2][WORDS];
         reduction reductions[WORDS];
         UNROLL for (int i = 0; i < 2; i++) weigh<LIMBS>(top[i], own + (LIMBS - 2 + i) * WARP_SIZE);
         UNROLL for (int e = 0; e < WORDS; e++) reductions[e] = start_reduction(top[0][e], top[1][e], &b);
-        UNROLL for (int limb = 0; limb < LIMBS; limb++) {
-            uint32_t sums[WORDS];
-            if (LIMBS > 8 && limb % 2 == 0) __syncwarp(); // or ptxas loads so far ahead that it spills
-            if (limb < LIMBS - 2) weigh<LIMBS>(sums, own + limb * WARP_SIZE);
-            UNROLL for (int e = 0; e < WORDS; e++) {
-                const uint32_t sum = limb < LIMBS - 2 ? sums[e] : top[limb == LIMBS - 1][e];
-                reduce_limb(words[e], &reductions[e], limb, sum, LIMBS, &b);
+        UNROLL for (int first = 0; first < LIMBS; first += AT_ONCE) {
+            // The shift leaves the lowest limbs zero. This branch also keeps ptxas from loading so far ahead that it spills.
+            if (first + AT_ONCE < LIMBS && 16 * (first + AT_ONCE) <= b.shift) continue;
+            UNROLL for (int limb = first; limb < min(first + AT_ONCE, LIMBS); limb++) {
+                uint32_t sums[WORDS];
+                if (limb < LIMBS - 2) weigh<LIMBS>(sums, own + limb * WARP_SIZE);
+                UNROLL for (int e = 0; e < WORDS; e++) {
+                    const uint32_t sum = limb < LIMBS - 2 ? sums[e] : top[limb == LIMBS - 1][e];
+                    reduce_limb(words[e], &reductions[e], limb, sum, LIMBS, &b);
+                }
             }
         }
         forget_loads(); // or the compiler holds all the weights in registers
@@ -123,10 +131,10 @@ SHARED_FN void round_entries(double *x, uint32_t (&reduced)[WORDS][COUNT], const
 
 // Of one real product, or of two paired ones. Narrow sums go side by side and share their weights; wide ones take
 // turns, for want of registers.
-template <int PARTS, int LIMBS, int MOST>
-SHARED_FN void combine(double (&x)[PARTS][PIECE_WORDS], const uint8_t *from, int moduli, const Weights &weights,
-                       Unscale unscale) {
-    static_assert(PARTS * PARTS * MOST / MMA_PLANES * LIMBS <= Weights::MOST, "the table must hold the class's weights");
+template <int PARTS, int LIMBS, int MOST> SHARED_FN void combine(double (&x)[PARTS][PIECE_WORDS], const uint8_t *from,
+                                                                 int moduli, const Weights &weights, Unscale unscale) {
+    static_assert(PARTS * PARTS * MOST / MMA_PLANES * LIMBS <= Weights::MOST,
+                  "the table must hold the class's weights");
     constexpr int WORDS = LIMBS <= 8 ? PIECE_WORDS : 2;
     constexpr int LATER = PIECE_WORDS - WORDS;
     const basis &b = BASES[PARTS - 1][moduli];
@@ -135,7 +143,7 @@ SHARED_FN void combine(double (&x)[PARTS][PIECE_WORDS], const uint8_t *from, int
         const Residues<PARTS * MOST, WORDS> residues(opaque(from), PARTS * moduli);
         // Entries move down their arrays, since registers cannot be indexed.
         UNROLL for (int part = 0; part < PARTS; part++) {
-            uint32_t reduced[WORDS][(LIMBS + 1) / 2];
+            uint32_t reduced[WORDS][(LIMBS + 1) / 2] = {};
             residues.template reduce<LIMBS>(reduced, weights, part, b);
             UNROLL for (int e = 0; e < LATER; e++) x[part][e] = x[part][e + WORDS];
             round_entries<LIMBS>(x[part] + LATER, reduced, b, unscale);

@@ -4,7 +4,8 @@
 
 #include "ptx/tables.h"
 
-// Adds a residue times its weight. All the moduli add up to under 2^13, even those of both paired products, so a limb stays under 2^29. The kernels do this in ptx/combine.cuh.
+// Adds a residue times its weight. All the moduli add up to under 2^13, even those of both paired products, so a limb
+// stays under 2^29. The kernels do this in ptx/combine.cuh.
 SHARED_FN void crt_add(uint32_t *sum, int limbs, uint32_t residue, const uint16_t *weight) {
     for (int i = 0; i < limbs; i++) sum[i] += residue * weight[i];
 }
@@ -23,7 +24,8 @@ SHARED_FN struct reduction start_reduction(uint32_t second_limb, uint32_t top_li
 }
 
 // The words become X 2^shift in two's complement, with the top limb at the top of the last.
-SHARED_FN void reduce_limb(uint32_t *words, struct reduction *r, int i, uint32_t sum, int limbs, const struct basis *basis) {
+SHARED_FN void reduce_limb(uint32_t *words, struct reduction *r, int i, uint32_t sum, int limbs,
+                           const struct basis *basis) {
     const int32_t limb = (int32_t)(sum - r->quotient * basis->product[i]) + (r->below >> 16);
     if ((limbs - i) % 2) words[i / 2] = join_halves((uint32_t)r->below, (uint32_t)limb);
     r->below = limb;

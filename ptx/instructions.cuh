@@ -53,10 +53,18 @@ SHARED_FN void load_two_doubles(uint64_t *bits, const double *from) {
     asm volatile("ld.global.L2::128B.v2.b64 {%0, %1}, [%2];" : "=l"(bits[0]), "=l"(bits[1]) : "l"(from));
 }
 
-SHARED_FN uint2 load_two_words(const uint2 *from) {
-    uint2 words;
-    asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(words.x), "=r"(words.y) : "l"(from));
-    return words;
+// Unless `wanted`, nothing is read and the words stay as they are.
+SHARED_FN void load_words(uint32_t (&words)[2], const void *from, bool wanted) {
+    asm volatile("{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %3, 0;\n@wanted ld.global.v2.b32 {%0, %1}, [%2];\n}"
+                 : "+r"(words[0]), "+r"(words[1])
+                 : "l"(from), "r"((int)wanted));
+}
+
+SHARED_FN void load_words(uint32_t (&words)[4], const void *from, bool wanted) {
+    asm volatile(
+        "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %5, 0;\n@wanted ld.global.cs.v4.b32 {%0, %1, %2, %3}, [%4];\n}"
+        : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
+        : "l"(from), "r"((int)wanted));
 }
 
 SHARED_FN void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
@@ -298,8 +306,8 @@ SHARED_FN void mma(float (&d)[MMA_SUMS], const uint32_t *a, const uint32_t *b) {
 
 // ROWS x COLUMNS such fragments, of INT8 or BF16. Each b[j] holds two fragments, as load_matrices() leaves them. Going
 // back and forth keeps an operand in the reuse cache at each turn.
-template <int ROWS, class Sum, int COLUMNS> SHARED_FN void mma_tile(Sum (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS],
-                                                                    const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
+template <int ROWS, class Sum, int COLUMNS> SHARED_FN void
+mma_tile(Sum (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS], const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
     UNROLL for (int j = 0; j < COLUMNS; j++) {
         UNROLL for (int turn = 0; turn < ROWS; turn++) {
             const int i = j % 2 ? ROWS - 1 - turn : turn;

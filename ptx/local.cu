@@ -183,7 +183,8 @@ SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, const
 #pragma unroll 1
         for (int slice = 0; slice < count; slice++, from += gap * SLOT) {
             UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
-                sums[i / DOUBLES][i % DOUBLES] = add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
+                sums[i / DOUBLES][i % DOUBLES] =
+                    add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
             }
         }
     }
@@ -252,7 +253,8 @@ SHARED_FN void take_task(const job &job, LocalMemory &memory) {
     const uint32_t place = claims ? 0 : taken % FOUND_TASKS;
     if (place == 0 && lane < (claims ? 1 : FOUND_TASKS)) {
         const uint32_t dealt = blockIdx.x + (taken + lane) * gridDim.x;
-        describe_task(memory.found[lane], job, memory, claims ? atomicAdd(&memory.control->counters.next_hard_task, 1) : dealt);
+        describe_task(memory.found[lane], job, memory,
+                      claims ? atomicAdd(&memory.control->counters.next_hard_task, 1) : dealt);
     }
     __syncwarp();
     if (lane < sizeof(LocalTask) / 4) ((uint32_t *)&memory.task)[lane] = ((const uint32_t *)&memory.found[place])[lane];

@@ -37,7 +37,8 @@ template <int PARTS> struct StepOfLine {
         const int line = min(at.first[side] + line_in_square, job.side[side].count - 1);
         const int position = step * STEP;
         const bool mirrored = x.structure && !in_triangle(x.stored, at.first[side], position);
-        first = entry_of(&x, PARTS, member_of(&x, PARTS, at.member), mirrored ? position : line, mirrored ? line : position);
+        first = entry_of(&x, PARTS, member_of(&x, PARTS, at.member), mirrored ? position : line,
+                         mirrored ? line : position);
         stride = (mirrored ? x.row_stride : x.column_stride) * PARTS;
         conjugate = x.conjugate != (mirrored && x.structure == SUNZI_HERMITIAN);
     }
@@ -59,7 +60,9 @@ template <int PARTS> SHARED_FN void add_in_fp64(Entries<PARTS> &sums, const job 
     const int group = fresh_thread() % WARP_SIZE / 4;
     const int share = fresh_thread() % 4;
     const int part = share % PARTS;
-    const auto line = [&](int side, int first) { return StepOfLine<PARTS>(job, at, side, first / PARTS + group, step); };
+    const auto line = [&](int side, int first) {
+        return StepOfLine<PARTS>(job, at, side, first / PARTS + group, step);
+    };
     constexpr int SECOND = PARTS == 1 ? PATCH / 2 : 0; // a complex patch takes both parts of one line
     const StepOfLine<PARTS> rows[2] = {line(0, patch_row()), line(0, patch_row() + SECOND)};
     const StepOfLine<PARTS> columns[2] = {line(1, patch_column(patch)), line(1, patch_column(patch) + SECOND)};

@@ -51,7 +51,9 @@ struct LocalMemory {
 static_assert(sizeof(LocalMemory) <= LOCAL_SHARED_BYTES, "the launch must cover the shared memory");
 static_assert(LOCAL_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
 
-SHARED_FN bool is_split_ahead(const job &job, int side) { return job.method == SUNZI_BY_DIGITS && job.side[side].planes; }
+SHARED_FN bool is_split_ahead(const job &job, int side) {
+    return job.method == SUNZI_BY_DIGITS && job.side[side].planes;
+}
 
 // Where a warp's patch starts in the square, in lines. With few rows or few columns, all four schedulers have work.
 SHARED_FN int patch_row() { return fresh_thread() / (2 * WARP_SIZE) * PATCH; }
@@ -128,8 +130,8 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
         UNROLL for (int i = 0; i <= QUICK_LEVEL; i++) {
             planes.start(i, shared_address(memory.planes[0][side]) + offset, from.planes[i] + offset, true);
         }
-        Copies<1, Spaced<0>>().start(0, shared_address(memory.scales[side]) + offset, (const uint8_t *)from.scales + offset,
-                             offset < sizeof from.scales);
+        Copies<1, Spaced<0>>().start(0, shared_address(memory.scales[side]) + offset,
+                                     (const uint8_t *)from.scales + offset, offset < sizeof from.scales);
     }
 
     __device__ void read_heights(int32_t (&heights)[GROUP], const job &job, int step) const {
@@ -234,7 +236,8 @@ template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemor
 #pragma unroll 1
     for (int side = 0; side < 2; side++) {
         // No patch that is wanted has this warp's lines, if theirs starts past the edge.
-        if (is_split_ahead(job, side) || memory.task.at.first[side] + patch_row() / PARTS >= job.side[side].count) continue;
+        if (is_split_ahead(job, side) || memory.task.at.first[side] + patch_row() / PARTS >= job.side[side].count)
+            continue;
         const Splitter<PARTS> splitter(memory, side);
         uint64_t bits[GROUP] = {};
         splitter.reader(job).load(bits, step);

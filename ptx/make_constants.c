@@ -142,7 +142,7 @@ static struct basis basis_for(const struct family *f, int count) {
     const int bits = ilogb(approximate(product_without(f, count, -1))) + 1;
 #define IF_IT_HOLDS(LIMBS, MOST)                                                                                       \
     if (bits <= 16 * (LIMBS) && count <= (MOST))                                                                       \
-        return (struct basis){.limbs = (LIMBS), .most_moduli = (MOST), .shift = 16 * (LIMBS) - bits};
+        return (struct basis){.limbs = (LIMBS), .most_moduli = (MOST), .shift = 16 * (LIMBS)-bits};
     LIMB_CLASSES(IF_IT_HOLDS)
     abort();
 }

@@ -173,8 +173,8 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
         if (task.moduli.first == task.moduli.end) return;
         Sum sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS][MMA_SUMS] = {};
         // The second half of a step is two pieces on, which under the swizzle flips one bit of the address. A warp
-        // arrives once it has all of this stage in registers and its copies of the next have landed. It waits a quarter of a
-        // step later, so the two warps of a scheduler drift apart, and each fills the other's stalls.
+        // arrives once it has all of this stage in registers and its copies of the next have landed. It waits a quarter
+        // of a step later, so the two warps of a scheduler drift apart, and each fills the other's stalls.
         auto first_half = [&] {
             loader.copy(base + drained);
             second.load((a_row ^ MMA_BYTES) + current, (b_row ^ MMA_BYTES) + current);

@@ -58,7 +58,8 @@ SHARED_FN struct probed_term probed_term_at(const struct job *job, const struct 
 // -1 if the probe meets a line that is zero or not finite.
 SHARED_FN int probe(const struct scheme *s, struct probed_term term) {
     if (!is_regular(term.line[0].norm) || !is_regular(term.line[1].norm)) return -1;
-    return probe_value(s, number_of_height(term.height[0]), term.line[0], number_of_height(term.height[1]), term.line[1]);
+    return probe_value(s, number_of_height(term.height[0]), term.line[0], number_of_height(term.height[1]),
+                       term.line[1]);
 }
 
 // A tile's need by the first stage, and what it could be at best.
@@ -79,7 +80,8 @@ SHARED_FN int glance(const struct job *job, const struct overview *o, struct nee
 }
 
 SHARED_FN struct allowance worst_allowance(const struct terms *t, const struct overview *o, bool hoped) {
-    return hoped ? hopeful_allowance(t, &o->scheme, 0) : angle_allowance(t, &o->scheme, o->worst[0], o->worst[1], o->agreement);
+    return hoped ? hopeful_allowance(t, &o->scheme, 0)
+                 : angle_allowance(t, &o->scheme, o->worst[0], o->worst[1], o->agreement);
 }
 
 // The bits under normal data at which the stages still to come may hope to find |A||B|.

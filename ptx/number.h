@@ -31,13 +31,15 @@ SHARED_FN struct number unpack_normal(uint64_t bits) {
 
 SHARED_FN struct number unpack(uint64_t bits) {
     struct number x = unpack_normal(bits);
-    if (x.exponent == 1024) x.exponent = NONFINITE_EXPONENT;
+    const bool is_zero = !(bits << 1); // zeros are common, so they take no branch
+    x.mantissa = is_zero ? 0 : x.mantissa;
+    x.exponent = is_zero ? ZERO_EXPONENT : x.exponent == 1024 ? NONFINITE_EXPONENT : x.exponent;
     if (x.exponent != -1023) return x;
-    uint64_t fraction = bits << 12;
-    uint32_t high = (uint32_t)(fraction >> 32);
-    int zeros = leading_zeros(high ? high : (uint32_t)fraction) + (high ? 0 : 32);
-    x.mantissa = fraction << (zeros & 63);
-    x.exponent = fraction ? -1023 - zeros : ZERO_EXPONENT;
+    const uint64_t fraction = x.mantissa << 1;
+    const uint32_t high = (uint32_t)(fraction >> 32);
+    const int zeros = leading_zeros(high ? high : (uint32_t)fraction) + (high ? 0 : 32);
+    x.mantissa = fraction << zeros;
+    x.exponent = -1023 - zeros;
     return x;
 }
 

@@ -127,10 +127,15 @@ template <int PARTS, bool FRESH = false> struct Reader {
         UNROLL for (int part = 0; part < PARTS; part++) x[part] = rebalanced(x[part], shift, side);
     }
 
-    // A step's numbers as the residues are to see them.
-    __device__ void refine(const job &job, number (&x)[GROUP], int step, int ceiling, Refinement how) const {
-        UNROLL for (int i = 0; i < GROUP && how.masked; i += PARTS) mask(x + i, ceiling);
-        UNROLL for (int i = 0; i < GROUP && how.rebalanced; i += PARTS) rebalance(job, x + i, position(step, i));
+    // Makes some of a step's numbers, from number `first` on, what the residues are to see.
+    template <int COUNT>
+    __device__ void refine(const job &job, number (&x)[COUNT], int step, int ceiling, Refinement how, int first = 0) const {
+        if (how.masked) {
+            UNROLL for (int i = 0; i < COUNT; i += PARTS) mask(x + i, ceiling);
+        }
+        if (how.rebalanced) {
+            UNROLL for (int i = 0; i < COUNT; i += PARTS) rebalance(job, x + i, position(step, first + i));
+        }
     }
 };
 

@@ -84,14 +84,15 @@ struct Section {
     __device__ uint32_t written(const sunzi_product &p, int round) const {
         uint32_t bits = (1 << ENTRIES) - 1;
         if (all_written) return bits;
-        UNROLL for (int e = 0; e < ENTRIES; e++) bits ^= !is_written(&p, top + down(), left + across(round) + e * ENTRY_GAP) << e;
+        UNROLL for (int e = 0; e < ENTRIES; e++) bits ^=
+            !is_written(&p, top + down(), left + across(round) + e * ENTRY_GAP) << e;
         return bits;
     }
 };
 
 // A thread's entries of A B.
-template <int PARTS, bool PAIRED> SHARED_FN void make_entries(value (&x)[ENTRIES], const job &job,
-                                                              const Decision &decision, const Section &section, int round) {
+template <int PARTS, bool PAIRED> SHARED_FN void
+make_entries(value (&x)[ENTRIES], const job &job, const Decision &decision, const Section &section, int round) {
     const int moduli = decision.moduli;
     const uint8_t *from = section.piece(round);
     if constexpr (PARTS == 1 || PAIRED) {
@@ -106,8 +107,8 @@ template <int PARTS, bool PAIRED> SHARED_FN void make_entries(value (&x)[ENTRIES
             const int of_a = part_of_factor(&how, 0, product);
             const int of_b = part_of_factor(&how, 1, product);
             double y[1][ENTRIES] = {};
-            const Unscale unscale =
-                section.unscale(decision, round, reading_of(how.shares_scale, of_a), reading_of(how.shares_scale, of_b));
+            const Unscale unscale = section.unscale(decision, round, reading_of(how.shares_scale, of_a),
+                                                    reading_of(how.shares_scale, of_b));
             combine_piece(y, from, moduli, decision.weights, unscale);
             UNROLL for (int e = 0; e < ENTRIES; e++) x[e] = add_part_product(&job.product, x[e], of_a, of_b, y[0][e]);
         }
@@ -123,17 +124,25 @@ SHARED_FN void prefetch_section(const uint8_t *first, int planes) {
         prefetch(first + line / LINES * TILE_BYTES + line % LINES * LINE_BYTES);
 }
 
-template <int PARTS> SHARED_FN Section section_of(const job &job, const Decision &decision, tile t, int number, const uint8_t *residues) {
+template <int PARTS>
+SHARED_FN Section section_of(const job &job, const Decision &decision, tile t, int number, const uint8_t *residues) {
     const sunzi_product &p = job.product;
     const int member = job.panel.first_member + t.member;
     const int top = (job.panel.first_band[0] + t.band[0]) * TILE;
     const int left = (job.panel.first_band[1] + t.band[1]) * TILE + number * SECTION_COLUMNS;
     const bool has_rows = top + fresh_thread() / WARP_SIZE * MMA_ROWS < p.m;
-    const auto corner = [&](const sunzi_matrix &x) { return entry_of(&x, PARTS, member_of(&x, PARTS, member), top, left); };
-    return {member, top, left,
+    const auto corner = [&](const sunzi_matrix &x) {
+        return entry_of(&x, PARTS, member_of(&x, PARTS, member), top, left);
+    };
+    return {member,
+            top,
+            left,
             has_rows ? min(ceil_div((int)p.n - left, 2), ROUNDS) : 0,
-            is_written(&p, top + TILE - 1, left + SECTION_COLUMNS - 1) && (p.triangle == SUNZI_FULL || top / TILE != left / TILE),
-            residues, corner(p.d), decision.s.beta.is_zero ? nullptr : corner(p.c),
+            is_written(&p, top + TILE - 1, left + SECTION_COLUMNS - 1) &&
+                (p.triangle == SUNZI_FULL || top / TILE != left / TILE),
+            residues,
+            corner(p.d),
+            decision.s.beta.is_zero ? nullptr : corner(p.c),
             {line_at(&job, 0, member, top, 0), line_at(&job, 1, member, left, 0)}};
 }
 
@@ -146,19 +155,21 @@ template <int PARTS> SHARED_FN void prefetch_c(const sunzi_product &p, const Sec
     }
 }
 
-template <int PARTS> SHARED_FN void write_round(const sunzi_product &p, const Decision &decision, const Section &section, int round,
-                                                value (&x)[ENTRIES]) {
+template <int PARTS> SHARED_FN void write_round(const sunzi_product &p, const Decision &decision,
+                                                const Section &section, int round, value (&x)[ENTRIES]) {
     const uint32_t written = section.written(p, round);
     const int down = section.down();
     const int across = section.across(round);
     if (!decision.is_plain) {
         value old[ENTRIES] = {};
         UNROLL for (int e = 0; e < ENTRIES; e++) {
-            if (section.c && written >> e & 1) old[e] = load_entry(entry_of(&p.c, PARTS, section.c, down, across + e * ENTRY_GAP), PARTS);
+            if (section.c && written >> e & 1)
+                old[e] = load_entry(entry_of(&p.c, PARTS, section.c, down, across + e * ENTRY_GAP), PARTS);
         }
         UNROLL for (int e = 0; e < ENTRIES; e++) {
             const int column = section.left + across + e * ENTRY_GAP;
-            if (written >> e & 1) x[e] = finish_entry(&p, &decision.s, PARTS, section.member, section.top + down, column, x[e], old[e]);
+            if (written >> e & 1)
+                x[e] = finish_entry(&p, &decision.s, PARTS, section.member, section.top + down, column, x[e], old[e]);
         }
     }
     double *d = entry_of(&p.d, PARTS, section.d, down, across);
@@ -226,14 +237,17 @@ template <int PARTS> SHARED_FN void correct(const job &job, const Decision &deci
     }
 }
 
-KERNEL(reconstruct_real, THREADS, 2) {
+// Turing has the shared memory for only one block.
+constexpr int BLOCKS = ON_TURING ? 1 : 2;
+
+KERNEL(reconstruct_real, THREADS, BLOCKS) {
     __shared__ Decision decision;
     begin(job, SUNZI_STAGE_RECONSTRUCT);
     reconstruct<1, false>(job, decision);
     correct<1>(job, decision);
 }
 
-KERNEL(reconstruct_complex, THREADS, 2) {
+KERNEL(reconstruct_complex, THREADS, BLOCKS) {
     __shared__ Decision decision;
     begin(job, SUNZI_STAGE_RECONSTRUCT);
     if (job.control->scheme.paired)

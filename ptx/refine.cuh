@@ -158,6 +158,7 @@ SHARED_FN uint32_t live_tasks(const job &job) { return ceil_div(quad_count(&job)
 
 // A warp makes a tile's mask, a lane to a slab. The first of a quad's four then joins theirs.
 SHARED_FN void find_live_slabs(const job &job, uint32_t task) {
+    constexpr int WORDS_AT_ONCE = 4;
     const int quad = task * (WARPS / QUAD_TILES) + threadIdx.x / WARP_SIZE / QUAD_TILES;
     const int down = quads_along(&job, 0);
     const int across = quads_along(&job, 1);
@@ -170,12 +171,20 @@ SHARED_FN void find_live_slabs(const job &job, uint32_t task) {
     const int lane = threadIdx.x % WARP_SIZE;
     if (const tile t = tile_in_quad(threadIdx.x / WARP_SIZE % QUAD_TILES); exists(t)) {
         floors own = no_floors();
+#pragma unroll 4
         for (int slab = lane; slab < slabs; slab += WARP_SIZE) own = raise_floors(&job, t, slab, own);
         UNROLL for (int32_t &exponent : own.exponent) exponent = warp_max(exponent);
-        for (int first = 0; first < slabs; first += WARP_SIZE) {
-            const uint32_t word =
-                __ballot_sync(ALL_LANES, first + lane < slabs && is_live_slab(&job, t, first + lane, own));
-            if (leads_warp()) mask_of_tile(&job, t)[first / WARP_SIZE] = word;
+        // Several words at once, so that their loads go out together.
+        for (int first = 0; first < mask_words(&job.terms); first += WORDS_AT_ONCE) {
+            bool live[WORDS_AT_ONCE];
+            UNROLL for (int i = 0; i < WORDS_AT_ONCE; i++) {
+                const int slab = (first + i) * WARP_SIZE + lane;
+                live[i] = is_live_slab(&job, t, min(slab, slabs - 1), own) & (slab < slabs);
+            }
+            UNROLL for (int i = 0; i < WORDS_AT_ONCE; i++) {
+                const uint32_t word = __ballot_sync(ALL_LANES, live[i]);
+                if (leads_warp() && first + i < mask_words(&job.terms)) mask_of_tile(&job, t)[first + i] = word;
+            }
         }
         if (leads_warp()) {
             const int live = live_positions(mask_of_tile(&job, t), tile_positions(&job, t));

@@ -164,8 +164,9 @@ struct Products {
         task.slabs = common_span(own, unit_slabs(job, task.at));
         task.trim(job, skips, own.first);
         task.paired = how.paired;
-        uint8_t *first = residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
-                         task.product * moduli * TILE_BYTES;
+        uint8_t *first =
+            residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
+            task.product * moduli * TILE_BYTES;
         const int64_t tile_gap = (int64_t)p.slots * planes() * TILE_BYTES;
         UNROLL for (int i = 0; i < 4; i++) task.to[i / 2][i % 2] = first + (i % 2 * p.bands[0] + i / 2) * tile_gap;
         UNROLL for (int side = 0; side < 2; side++) {
@@ -187,8 +188,8 @@ struct Products {
 
     // Reduces a warp's sums, ROWS x COLUMNS fragments from (row, column) of the unit, by modulus `n`, and stores a byte
     // for each.
-    template <int ROWS, int COLUMNS> static __device__ void store(const job &, const Task &task, int n, int row, int column,
-                                                           const uint32_t (*sums)[COLUMNS][MMA_SUMS]) {
+    template <int ROWS, int COLUMNS> static __device__ void
+    store(const job &, const Task &task, int n, int row, int column, const uint32_t (*sums)[COLUMNS][MMA_SUMS]) {
         constexpr int IN_TILE = COLUMNS < TILE / MMA_COLUMNS ? COLUMNS : TILE / MMA_COLUMNS; // fragments across
         modulus p = MODULI[task.paired][n];
         if (task.empty) p.window = {};
@@ -196,7 +197,8 @@ struct Products {
         const int rows_left = task.lines[0] - row;
         const int columns_left = task.lines[1] - column;
         uint8_t *tiles[COLUMNS / IN_TILE];
-        UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) tiles[tile] = task.to[row / TILE][column / TILE + tile];
+        UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) tiles[tile] =
+            task.to[row / TILE][column / TILE + tile];
         UNROLL for (int tile = 0; tile < COLUMNS / IN_TILE; tile++) {
             uint32_t *words = (uint32_t *)(tiles[tile] + n * TILE_BYTES) + first;
             UNROLL for (int piece = 0; piece < ROWS * IN_TILE / 4; piece++) {

@@ -3,8 +3,8 @@
 
 // A thread's elements have WIDTH doubles each: two if paired, and otherwise one. This takes integers of any width, at
 // the price of a table look-up for each.
-template <int PARTS, int WIDTH>
-SHARED_FN void write_wide_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli, uint8_t *to, int64_t plane_gap) {
+template <int PARTS, int WIDTH> SHARED_FN void write_wide_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli,
+                                                                   uint8_t *to, int64_t plane_gap) {
     constexpr int WORDS = GROUP / PARTS / 4;
 #pragma unroll 1
     for (int n = 0; n < moduli; n++, to += plane_gap) {
@@ -35,8 +35,8 @@ struct Folder {
     uint32_t b[2];
 
     __device__ Folder(const uint32_t (&first)[2], const uint32_t (&second)[2]) {
-        const int column = threadIdx.x % WARP_SIZE / 4;
-        const bool is_own = column / 2 == threadIdx.x % 4;
+        const int column = fresh_thread() % WARP_SIZE / 4;
+        const bool is_own = column / 2 == fresh_thread() % 4;
         UNROLL for (int i = 0; i < 2; i++) b[i] = !is_own ? 0 : column % 2 ? second[i] : first[i];
     }
 
@@ -76,7 +76,7 @@ SHARED_FN void write_residues(const digits (&d)[GROUP / PARTS * WIDTH], int modu
     }
 }
 
-// Of one part of a thread's elements, or of both if they are paired. Numbers are unpacked one by one, to spare registers.
+// Of one part of a thread's elements, or of both if they are paired.
 template <int PARTS, int COUNT, bool WIDE>
 SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS> &share, int part, Refinement how) {
     using R = Reader<PARTS>;
@@ -98,17 +98,18 @@ SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS
         bits[at] = bits[at + 1];
         bits[at + 1] = real;
     }
-    if (!WIDE && !how.masked && !how.rebalanced && R::are_normal(bits)) {
+    // The whole warp takes one way, which is cheaper than taking two in turn.
+    if (!WIDE && !how.masked && !how.rebalanced && __all_sync(ALL_LANES, R::are_normal(bits))) {
         UNROLL for (int at = 0; at < GROUP; at += GAP) d[at / GAP] = rounded(unpack_normal(bits[at]), at);
         return;
     }
+    constexpr int HALF = GROUP / 2; // the registers cannot hold all the numbers unpacked
     const int ceiling = reader.ceiling(job, how);
-    UNROLL for (int at = 0; at < GROUP; at += PARTS) {
-        number x[PARTS];
-        UNROLL for (int i = 0; i < PARTS; i++) x[i] = unpack(bits[at + i]);
-        R::mask(x, ceiling);
-        if (how.rebalanced) reader.rebalance(job, x, R::position(step, at));
-        UNROLL for (int i = 0; i < PARTS; i += GAP) d[(at + i) / GAP] = rounded(x[i], at + i);
+    UNROLL for (int half = 0; half < GROUP; half += HALF) {
+        number x[HALF];
+        UNROLL for (int i = 0; i < HALF; i++) x[i] = unpack(bits[half + i]);
+        reader.refine(job, x, step, ceiling, how, half);
+        UNROLL for (int i = 0; i < HALF; i += GAP) d[(half + i) / GAP] = rounded(x[i], half + i);
     }
 }
 

@@ -115,7 +115,8 @@ static void reconstruction_rounds_once(void **state) {
                 if (round % 2) mpz_neg(x, x);
                 const int centre[] = {0, -1050, 1024};
                 const int size = (int)mpz_sizeinbase(x, 2);
-                check_reconstruction(kind, kind && round % 7 < 3, count, x, centre[round % 3] + random_below(&random, 80) - 40 - size);
+                check_reconstruction(kind, kind && round % 7 < 3, count, x,
+                                     centre[round % 3] + random_below(&random, 80) - 40 - size);
             }
         }
     gmp_randclear(bits);
