@@ -55,6 +55,16 @@ static struct division divide(const struct job *job, const struct cut *cut) {
 
 static double panels_of(const struct division *d) { return d->groups * d->down * d->across * d->deep; }
 
+double sunzi_panel_count(const struct job *job, const struct cut *cut) {
+    const struct division d = divide(job, cut);
+    return panels_of(&d);
+}
+
+double sunzi_idle_seconds(const struct job *job, const struct cut *cut) {
+    enum { LAUNCHES = 3 }; // the split, the multiply, and adding slices or reconstructing
+    return sunzi_panel_count(job, cut) * LAUNCHES * sunzi_timing.launch_seconds;
+}
+
 // Panels go along k, then across, then down. So a side is split again unless its planes are still in place.
 static double split_seconds(const struct job *job, const struct cut *cut, const struct division *d, int moduli,
                             const struct sunzi_tuning *tuning) {

@@ -20,4 +20,9 @@ double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuni
 // An action that is not a product.
 double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning);
 
+double sunzi_panel_count(const struct job *job, const struct cut *cut);
+
+// Of a pass whose kernels all return at once.
+double sunzi_idle_seconds(const struct job *job, const struct cut *cut);
+
 #endif

@@ -108,15 +108,15 @@ static void finish_hard_tiles(struct queue *q) {
     }
 }
 
-static void compute_by_residues(struct queue *q, const struct plan *plan) {
+// Its kernels run only if a tile has at least `fewest_planes`, and no more than the cut has room for.
+static void queue_pass(struct queue *q, const struct cut *cut, int fewest_planes) {
     enum { BLOCKS_A_TILE = 4 }; // of the kernels that add slices, for each plane, and that reconstruct
     struct job *job = &q->job;
     const struct panel *p = &job->panel;
-    const struct cut *cut = &plan->residues;
     const struct multiplier *multiplier = sunzi_multiplier(q->lease->tuning);
-    const int planes = job->terms.residue_planes;
+    const int planes = cut->residue_planes;
     place(q, cut);
-    job->panel = (struct panel){.unit_rows = sunzi_unit_rows(multiplier)};
+    job->panel = (struct panel){.planes = span_of(fewest_planes, planes + 1), .unit_rows = sunzi_unit_rows(multiplier)};
     while (!q->walk.stopped && sunzi_next_panel(job, cut)) {
         job->panel.rounds = sunzi_rounds(job, panel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
         launch(q, KERNEL_split, split_pieces(job));
@@ -125,6 +125,11 @@ static void compute_by_residues(struct queue *q, const struct plan *plan) {
         if (p->first_step + p->steps == cut->all_steps)
             launch_writer(q, for_type(job, KERNEL_reconstruct_real), panel_tiles(p) * BLOCKS_A_TILE);
     }
+}
+
+static void compute_by_residues(struct queue *q, const struct plan *plan) {
+    if (plan->lean.members) queue_pass(q, &plan->lean, 1);
+    queue_pass(q, &plan->residues, plan->lean.residue_planes + 1);
     finish_hard_tiles(q);
 }
 

@@ -75,7 +75,7 @@ static void measure_panel(size_t bytes[PANEL_ARRAYS], const struct job *job, con
     bytes[UNITS] = sunzi_aligned(tiles / 2 * sizeof(struct unit));
     bytes[PLANES_OF_A] = band_bytes * cut->bands[0];
     bytes[PLANES_OF_B] = sunzi_shares_planes(job, cut) ? 0 : band_bytes * cut->bands[1];
-    bytes[RESIDUES] = tiles * cut->slots * job->terms.residue_planes * TILE_BYTES;
+    bytes[RESIDUES] = tiles * cut->slots * cut->residue_planes * TILE_BYTES;
 }
 
 size_t sunzi_panel_bytes(const struct job *job, const struct cut *cut) {

@@ -10,6 +10,7 @@ struct cut {
     int members, bands[2], steps;
     int all_steps;          // along k, padding included
     int planes;             // of a side, at the most
+    int residue_planes;     // of a tile, likewise
     int slice_steps, slots; // no slots in the pass that keeps no residues
 };
 

@@ -8,6 +8,7 @@
 enum {
     MOST_BANDS = 1 << 15, // a unit names its bands in 16 bits
     MOST_SLICE_STEPS = LONGEST_SUM / STEP,
+    SPARE_LEAN_MODULI = 2,   // beyond the usual count
     MOST_EXTRA_SLICES = 15,  // tried for filling the card
     SMALL_BYTES = 256 << 20, // a modest plan does not trade speed for memory below this
 };
@@ -32,9 +33,9 @@ static int shrunk(int all, int size, int multiple) {
 static int all_steps_of(const struct job *job) { return round_up(ceil_div(job->terms.depth, STEP), WGMMA_STEPS); }
 
 // Sets the slices: as few as the INT32 sums allow.
-static struct cut residue_cut(const struct job *job, int members, int rows, int columns, int steps) {
-    struct cut cut = {
-        .members = members, .bands = {rows, columns}, .steps = steps, .planes = job->terms.operand_planes};
+static struct cut residue_cut(const struct job *job, int planes, int members, int rows, int columns, int steps) {
+    struct cut cut = {.members = members, .bands = {rows, columns}, .steps = steps, .residue_planes = planes};
+    cut.planes = min_int(job->terms.operand_planes, planes); // no scheme has more factors a side than products
     cut.all_steps = all_steps_of(job);
     cut.slice_steps = evened(steps, MOST_SLICE_STEPS, WGMMA_STEPS);
     cut.slots = ceil_div(steps, cut.slice_steps) + (steps < cut.all_steps);
@@ -44,14 +45,20 @@ static struct cut residue_cut(const struct job *job, int members, int rows, int 
 // Magnitudes take two bytes each, and their sums need all of k at once.
 static struct cut magnitude_cut(const struct job *job, int members, int rows, int columns) {
     const int steps = 2 * ceil_div(job->terms.depth, STEP);
-    return (struct cut){members, {rows, columns}, steps, steps, job->terms.parts, steps, 0};
+    return (struct cut){.members = members,
+                        .bands = {rows, columns},
+                        .steps = steps,
+                        .all_steps = steps,
+                        .planes = job->terms.parts,
+                        .slice_steps = steps};
 }
 
 // Among the cuts that fit in `room`, looks for the fastest or, with a `deadline`, for the smallest that meets it.
 struct search {
     const struct job *job;
     const struct sunzi_tuning *tuning;
-    int moduli;
+    int moduli; // to time a cut with
+    int planes; // of residues, to make room for
     size_t room;
     double deadline;
     struct cut best;
@@ -87,7 +94,7 @@ static enum verdict try_columns(struct search *s, int rows, int steps) {
     enum verdict best = TOO_LARGE;
     int tries = 0;
     for (int columns = widest(s->job, 1); columns; columns = shrunk(sunzi_padded_bands(s->job, 1), columns, 2)) {
-        const enum verdict verdict = consider(s, residue_cut(s->job, 1, rows, columns, steps));
+        const enum verdict verdict = consider(s, residue_cut(s->job, s->planes, 1, rows, columns, steps));
         best = best_of(best, verdict);
         if (!goes_on(verdict, &tries)) break;
     }
@@ -109,7 +116,8 @@ static void search_cuts(struct search *s) {
     const bool member_is_a_panel = max_int(sunzi_padded_bands(job, 0), sunzi_padded_bands(job, 1)) <= MOST_BANDS;
     int tries = 0;
     for (int members = batch; members && member_is_a_panel; members = shrunk(batch, members, 1)) {
-        const enum verdict verdict = consider(s, residue_cut(job, members, widest(job, 0), widest(job, 1), all_steps));
+        const enum verdict verdict =
+            consider(s, residue_cut(job, s->planes, members, widest(job, 0), widest(job, 1), all_steps));
         if (verdict == TOO_SLOW && (s->deadline == 0 || !goes_on(verdict, &tries))) return;
     }
     for (int steps = all_steps; try_rows(s, steps) && steps > WGMMA_STEPS;)
@@ -151,7 +159,7 @@ static size_t least_panel_bytes(const struct job *job) {
     // The FP64 kernel reads the control block, so it must have a workspace.
     if (job->method != SUNZI_BY_RESIDUES)
         return larger(sunzi_partial_bytes(job), job->method == SUNZI_IN_FP64 ? ALIGNMENT : 0);
-    const struct cut residues = residue_cut(job, 1, 2, 2, WGMMA_STEPS);
+    const struct cut residues = residue_cut(job, job->terms.residue_planes, 1, 2, 2, WGMMA_STEPS);
     const struct cut magnitudes = magnitude_cut(job, 1, 2, 2);
     const size_t panel =
         larger(sunzi_panel_bytes(job, &residues), job->terms.fixed ? 0 : sunzi_panel_bytes(job, &magnitudes));
@@ -183,7 +191,8 @@ static int likely_moduli(const struct job *job) {
 }
 
 double sunzi_one_panel_seconds(const struct job *job, const struct sunzi_tuning *tuning) {
-    const struct cut cut = residue_cut(job, (int)job->product.batch, widest(job, 0), widest(job, 1), all_steps_of(job));
+    const struct cut cut = residue_cut(job, job->terms.residue_planes, (int)job->product.batch, widest(job, 0),
+                                       widest(job, 1), all_steps_of(job));
     return sunzi_product_seconds(job, &cut, likely_moduli(job), tuning);
 }
 
@@ -205,6 +214,22 @@ static void assert_is_sound(const struct job *job, const struct cut *cut, size_t
     (void)room;
 }
 
+// Room for the most moduli makes small panels, which split their sides again and again. So a lean pass may go first,
+// with room for about the usual count. The GPU runs the one that suits the data, and the other's kernels return at
+// once.
+static void add_lean_pass(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t room) {
+    struct search s = {.job = job, .tuning = tuning, .moduli = likely_moduli(job), .room = room};
+    s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->terms.parts;
+    if (s.planes >= job->terms.residue_planes || sunzi_panel_count(job, &plan->residues) == 1) return;
+    search_cuts(&s);
+    search_slices(&s);
+    const double seconds = s.seconds + sunzi_idle_seconds(job, &plan->residues);
+    if (seconds >= plan->seconds) return;
+    assert_is_sound(job, &s.best, room);
+    plan->lean = s.best;
+    plan->seconds = seconds;
+}
+
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,
                 enum aim aim) {
     const size_t tables = sunzi_table_bytes(job, tuning->verify);
@@ -217,6 +242,7 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     struct search s = {.job = job,
                        .tuning = tuning,
                        .moduli = likely_moduli(job),
+                       .planes = job->terms.residue_planes,
                        .room = budget - tables < MOST_BYTES ? budget - tables : MOST_BYTES};
     search_cuts(&s);
     assert(s.bytes);
@@ -231,6 +257,7 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     const size_t panel = larger(s.bytes, least);
     *plan = (struct plan){.residues = s.best, .bytes = tables + panel, .seconds = s.seconds};
     assert_is_sound(job, &plan->residues, panel);
+    add_lean_pass(plan, job, tuning, panel);
     if (!job->terms.fixed) {
         plan->magnitudes = cut_magnitudes(job, panel);
         assert_is_sound(job, &plan->magnitudes, panel);

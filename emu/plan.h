@@ -6,7 +6,8 @@
 
 struct plan {
     struct cut residues, magnitudes; // the second is unused with a fixed modulus count
-    struct ahead ahead;              // in place of those, by digits
+    struct cut lean;    // larger panels for data that needs few planes, or no members if that gains nothing
+    struct ahead ahead; // in place of those, by digits
     size_t bytes;
     double seconds; // predicted
 };

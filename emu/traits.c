@@ -8,37 +8,37 @@ const struct kernel_traits sunzi_kernels[KERNELS] = {
 // The first that suits the card serves it.
 static const struct multiplier multipliers[] = {
     {.sm = 90, .kernel = KERNEL_multiply_wgmma, .int8_share = 1, .task_seconds = 1.35e-6},
-    {.sm = 90, .kernel = KERNEL_multiply_mma, .int8_share = 0.62, .task_seconds = 2.2e-6},
-    {.sm = 0, .kernel = KERNEL_multiply_mma, .int8_share = 1, .task_seconds = 2.2e-6},
+    {.sm = 90, .kernel = KERNEL_multiply_mma, .int8_share = 0.63, .task_seconds = 1.2e-6},
+    {.sm = 0, .kernel = KERNEL_multiply_mma, .int8_share = 1, .task_seconds = 1.2e-6},
 };
 
 static const struct local_traits local_kernels[] = {
     {.sm = 90,
-     .step_seconds = 2.9e-6,
+     .step_seconds = 2.75e-6,
      .split_seconds = 1.6e-6,
      .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
      .int8_share = 0.8,
-     .task_seconds = 2.2e-6,
+     .task_seconds = 1.7e-6,
      .slice_seconds = 0.4e-6,
      .shared_speed = 1.4},
     {.sm = 0,
-     .step_seconds = 2.9e-6,
+     .step_seconds = 2.75e-6,
      .split_seconds = 1.6e-6,
      .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
      .int8_share = 1,
-     .task_seconds = 2.2e-6,
+     .task_seconds = 1.7e-6,
      .slice_seconds = 0.4e-6,
      .shared_speed = 1},
 };
 
 const struct timing sunzi_timing = {
-    .product_seconds = 50e-6,
+    .product_seconds = 46e-6,
     .panel_seconds = 30e-6,
     .launch_seconds = 4e-6,
     .scan = {.bandwidth_share = 0.95},
     .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},
     .add_slices = {.bandwidth_share = 0.8},
-    .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.53e-9, .a_modulus = 0.062e-9},
+    .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.45e-9, .a_modulus = 0.045e-9},
     .copy = {.bandwidth_share = 0.8},
     .substitute = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.2e-6, 0.4e-6}},
     .factor = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},

@@ -77,6 +77,7 @@ struct panel {
     int32_t slices, slice_steps; // k is cut into slices, each with residues of its own
     int32_t first_slot, slots;   // slot 0 holds the running total when the panel does not begin at k = 0
     int32_t rounds;              // the most moduli in a task of the multiply
+    struct span planes;          // a tile's planes of residues, for which this pass is the one to run
     int32_t unit_rows;           // tiles down a unit of the multiply; it is always two across
     bool stale[2];               // whether a side must be split for this panel
 };
@@ -228,6 +229,13 @@ SHARED_FN struct number raw_number(const struct job *job, int side, int member, 
     const int parts = job->terms.parts;
     const double part = operand_part(x, parts, member_of(x, parts, member), line, at >> (parts - 1), at & (parts - 1));
     return unpack(double_bits(part));
+}
+
+// The modulus count, or 0 if the panel's pass has nothing to do.
+SHARED_FN int panel_moduli(const struct job *job) {
+    const int moduli = job->control->moduli;
+    const int planes = moduli * job->control->scheme.products;
+    return planes >= job->panel.planes.first && planes < job->panel.planes.end ? moduli : 0;
 }
 
 SHARED_FN bool is_halted(const struct job *job) { return job->info && *job->info; }

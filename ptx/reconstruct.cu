@@ -24,7 +24,7 @@ SHARED_FN uint32_t panel_tiles(const job &job) { return job.panel.members * job.
 KERNEL(add_slices, THREADS, 4) {
     begin(job, SUNZI_STAGE_RECONSTRUCT);
     const scheme how = job.control->scheme;
-    const int moduli = job.control->moduli;
+    const int moduli = panel_moduli(&job);
     const int planes = moduli * how.products;
     const int slots = job.panel.first_slot + job.panel.slices;
     constexpr int PIECES = TILE_BYTES / PIECE_BYTES / THREADS;
@@ -199,7 +199,7 @@ SHARED_FN void reconstruct_section(const job &job, const Decision &decision, til
 }
 
 template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Decision &decision) {
-    const int moduli = job.control->moduli;
+    const int moduli = panel_moduli(&job);
     if (!moduli) return;
     if (threadIdx.x == THREADS - 1) {
         const sunzi_product &p = job.product;
@@ -221,7 +221,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Dec
 
 // A block goes over the sections that it has just written.
 template <int PARTS> SHARED_FN void correct(const job &job, const Decision &decision) {
-    const int moduli = job.control->moduli;
+    const int moduli = panel_moduli(&job);
     if (!moduli || !job.control->found.masked) return;
     __syncthreads();
     for (uint32_t index = blockIdx.x; index < panel_tiles(job) * SECTIONS; index += gridDim.x) {

@@ -140,7 +140,7 @@ struct Products {
     bool skips;
 
     __device__ Products(const job &job)
-        : how(job.control->scheme), moduli(job.control->moduli), skips(job.control->found.skips) {
+        : how(job.control->scheme), moduli(panel_moduli(&job)), skips(job.control->found.skips) {
         units = moduli ? job.control->units : 0;
     }
 

@@ -146,7 +146,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void split(const job &job, int modul
 
 KERNEL(split, THREADS, 2) {
     begin(job, SUNZI_STAGE_SPLIT);
-    const int moduli = job.control->moduli;
+    const int moduli = panel_moduli(&job);
     if (!moduli) return;
     if (blockIdx.x == 0) return list_units(job, moduli);
     if (!job.product.is_complex) return split<1, false>(job, moduli);

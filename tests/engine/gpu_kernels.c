@@ -142,6 +142,7 @@ static void refined_families(bool is_complex, int break_even) {
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         struct sunzi_tuning tuning = with_break_even(break_even);
         tuning.norm_bound = i == 5 && is_complex;
+        tuning.max_moduli = MOST_MODULI;
         const bool side = i % 2;
         check((struct recipe){names[i], side ? 12 : 390, side ? 390 : 12, 700, .is_complex = is_complex,
                               .awkward = true, .seed = i},
@@ -262,6 +263,16 @@ static void many_tiles(void **state) {
     need_gpu();
     check((struct recipe){"integer", 2400, 1100, 20, .seed = 1}, default_tuning());
     check((struct recipe){"graded", 6, 5, 70, 700, .awkward = true, .seed = 2}, default_tuning());
+}
+
+// Normal data takes the lean pass, and the others need more planes than it has.
+static void each_of_two_passes(void **state) {
+    (void)state;
+    need_gpu();
+    for (int i = 0; i < 4; i++) {
+        const struct recipe r = {i < 2 ? "normal" : "wild_tails", 600, 520, 70, .is_complex = i % 2, .awkward = true};
+        check_in_two_passes(make_problem(r), i < 2);
+    }
 }
 
 static void long_k(void **state) {
@@ -401,6 +412,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(solves),
         cmocka_unit_test(cholesky_factors),
         cmocka_unit_test(many_tiles),
+        cmocka_unit_test(each_of_two_passes),
         cmocka_unit_test(long_k),
         cmocka_unit_test(the_longest_sums_fit),
         cmocka_unit_test(pointer_arrays_and_device_scalars),

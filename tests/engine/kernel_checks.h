@@ -2,6 +2,8 @@
 #ifndef SUNZI_TESTS_ENGINE_KERNEL_CHECKS_H
 #define SUNZI_TESTS_ENGINE_KERNEL_CHECKS_H
 
+#include "emu/describe.h"
+#include "emu/plan.h"
 #include "tests/engine/on_gpu.h"
 #include "tests/engine/testing.h"
 
@@ -22,6 +24,21 @@ static inline void check_problem(struct problem problem, struct sunzi_tuning tun
         tuning.workspace = sizes[way / 2];
         expect_the_model(&trial, &tuning);
     }
+    end_trial(&trial);
+}
+
+// In a workspace for which the plan has a lean pass.
+static inline void check_in_two_passes(struct problem problem, bool takes_the_lean_one) {
+    struct sunzi_tuning tuning = default_tuning();
+    struct trial trial = begin_trial(problem, &tuning);
+    struct job job;
+    struct plan plan;
+    tuning.workspace = 2 * tightest_workspace(&trial, tuning_on_this_card(tuning));
+    const struct sunzi_tuning on_card = tuning_on_this_card(tuning);
+    assert_true(sunzi_describe(&job, &trial.product, &on_card));
+    assert_true(sunzi_plan(&plan, &job, &on_card, tuning.workspace, AIM_FASTEST) && plan.lean.members);
+    const int moduli = expect_the_model(&trial, &tuning).moduli;
+    assert_int_equal(moduli * job.terms.parts <= plan.lean.residue_planes, takes_the_lean_one);
     end_trial(&trial);
 }
 

@@ -31,6 +31,11 @@ class Mutant(NamedTuple):
 
 # By the program and the pattern of the cases that must fail.
 MUTANTS = {
+    ("arithmetic", "reconstruction*"): [
+        Mutant("crt.h", " & (rest != 0)", ""),
+        Mutant("crt.h", "MOST_SPARE_BITS = 30", "MOST_SPARE_BITS = 28"),
+        Mutant("crt.h", "<= 2045 - MOST_SPARE_BITS", "<= 2047 - MOST_SPARE_BITS"),
+    ],
     ("lines", "the_scan*"): [
         Mutant("scan.h", "squares + 2 * ones + GROUP / parts", "squares"),
         Mutant("scan.h", "min_int(2 * gap, 63)) + 1", "min_int(2 * gap, 63))"),
@@ -84,7 +89,7 @@ MUTANTS = {
         Mutant("digits.h", "ceil_div(bits, 16)", "ceil_div(bits - 1, 16)"),
         Mutant("digits.h", "fall = 127 + 120", "fall = 126 + 120"),
         Mutant("digits.h", "scales + 1081", "scales + 1079"),
-        Mutant("digits.h", "+ 0x200) >> 10", "+ 0x100) >> 10"),
+        Mutant("crt.h", "+ 0x200) >> 10", "+ 0x100) >> 10"),
         Mutant("digits.h", "&& scales >= -LARGEST_SCALES", ""),
         Mutant("digits.h", "LARGEST_SCALES = 980", "LARGEST_SCALES = 984"),
     ],

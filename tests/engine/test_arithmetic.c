@@ -123,7 +123,7 @@ static void reconstruction_rounds_once(void **state) {
     mpz_clears(edge, x, NULL);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reductions_are_exact),
         cmocka_unit_test(negated_weights_fold_to_the_opposite),
@@ -131,5 +131,6 @@ int main(void) {
         cmocka_unit_test(digits_truncate_after_the_fraction),
         cmocka_unit_test(reconstruction_rounds_once),
     };
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -21,7 +21,7 @@ static struct setting random_setting(uint64_t *random) {
     s.terms.most = most_moduli(s.terms.parts == 2);
     s.scheme = usual_scheme(&s.terms);
     for (int side = 0; side < 2; side++)
-        s.whole[side] = random_below(random, (random_below(random, 2) ? 30 : 300) * OCTAVE);
+        s.whole[side] = random_below(random, (random_below(random, 2) ? 30 : 400) * OCTAVE);
     for (int n = FEWEST_MODULI; n <= s.scheme.most; n++) s.grids[n] = make_grid(&s.terms, &s.scheme, n, s.whole);
     return s;
 }

@@ -1,4 +1,5 @@
 // Planning, and the maps between threads and memory.
+#include "emu/cost.h"
 #include "emu/describe.h"
 #include "emu/plan.h"
 #include "emu/route.h"
@@ -56,8 +57,7 @@ static void check_pass(struct job job, const struct plan *plan, const struct cut
                         (s || shared ? job.residues : job.side[1].planes));
         }
         assert_true(!shared || (job.twins && p->first_band[0] == p->first_band[1] && p->bands[0] == p->bands[1]));
-        assert_true((uintptr_t)job.residues + tiles * p->members * job.terms.residue_planes * p->slots * TILE_BYTES <=
-                    end);
+        assert_true((uintptr_t)job.residues + tiles * p->members * cut->residue_planes * p->slots * TILE_BYTES <= end);
         assert_true(p->steps % 2 == 0 && p->slice_steps % 2 == 0 && p->slices * p->slice_steps >= p->steps);
         if (cut->slots) assert_true(p->slice_steps * STEP <= LONGEST_SUM && p->first_slot + p->slices <= p->slots);
         if (!cut->slots) assert_int_equal(p->steps, cut->all_steps);
@@ -75,6 +75,7 @@ static void panels_fit_and_cover_the_product(void **state) {
     (void)state;
     uint64_t random = 1;
     int planned = 0;
+    int lean = 0;
     for (int round = 0; round < 3000; round++) {
         struct sunzi_product p = {.batch = round % 5 ? 1 : any_size(&random, 7), .is_complex = round % 2};
         p.m = any_size(&random, 14);
@@ -95,9 +96,29 @@ static void panels_fit_and_cover_the_product(void **state) {
         planned++;
         assert_true(plan.bytes <= budget);
         check_pass(job, &plan, &plan.residues, tuning.verify);
+        assert_int_equal(plan.residues.planes, job.terms.operand_planes);
+        assert_int_equal(plan.residues.residue_planes, job.terms.residue_planes);
+        lean += plan.lean.members > 0;
+        if (plan.lean.members) check_pass(job, &plan, &plan.lean, tuning.verify);
         if (!tuning.moduli) check_pass(job, &plan, &plan.magnitudes, tuning.verify);
     }
-    assert_true(planned > 2200);
+    assert_true(planned > 2200 && lean > 100);
+}
+
+static void a_short_workspace_gives_ordinary_data_fewer_panels(void **state) {
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        const struct sunzi_product p = {8192, 8192, 8192, 1, .b = {.data = &p}, .is_complex = i % 2};
+        const struct sunzi_tuning tuning = default_tuning();
+        const int usual = sunzi_usual_moduli(p.is_complex, tuning.precision, 0);
+        struct job job;
+        struct plan plan;
+        assert_true(sunzi_describe(&job, &p, &tuning));
+        assert_true(sunzi_plan(&plan, &job, &tuning, (size_t)1 << (29 + i / 2), AIM_MODEST));
+        assert_true(plan.lean.members && plan.lean.residue_planes > usual * job.terms.parts);
+        assert_true(2 * sunzi_panel_count(&job, &plan.lean) < sunzi_panel_count(&job, &plan.residues));
+        assert_true(plan.seconds < sunzi_product_seconds(&job, &plan.residues, usual, &tuning));
+    }
 }
 
 static void a_small_workspace_still_takes_a_large_product(void **state) {
@@ -146,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_index_maps_are_one_to_one),
         cmocka_unit_test(panels_fit_and_cover_the_product),
+        cmocka_unit_test(a_short_workspace_gives_ordinary_data_fewer_panels),
         cmocka_unit_test(the_method_depends_on_no_resource),
         cmocka_unit_test(a_small_workspace_still_takes_a_large_product),
     };

@@ -221,6 +221,37 @@ static void masks_respect_a_structured_operand(void **state) {
     }
 }
 
+// Lines fall by `parameter` bits, from one end or from the other, so no balancing helps.
+static double falling_both_ways(const struct spot *s) {
+    const int distance = s->line % 2 ? s->position : s->depth - 1 - s->position;
+    return (random_fraction(s->random) - 0.5) * exp2(-1.0 * s->parameter * distance / s->depth);
+}
+
+static void the_last_moduli_reach_a_fall_of_100_bits(void **state) {
+    (void)state;
+    struct sunzi_tuning tuning = default_tuning();
+    tuning.max_moduli = MOST_MODULI;
+    for (int round = 0; round < 24; round++) {
+        const int fall = 72 + round / 2 * 5;
+        struct problem problem = make_problem((struct recipe){"constant", 6, 6, 1024, .is_complex = round % 2});
+        refill(&problem, falling_both_ways, round, fall);
+        const struct sunzi_outcome outcome = expect_the_promise("falling both ways", &problem, tuning);
+        if (fall <= 102) assert_true(outcome.moduli > 32 && !outcome.fp64_terms && !outcome.local_terms);
+        if (fall >= 122) assert_true(outcome.local_terms);
+        free(problem.memory);
+    }
+}
+
+static void only_a_large_product_has_room_for_every_modulus(void **state) {
+    (void)state;
+    const struct sunzi_tuning tuning = default_tuning();
+    struct job job;
+    assert_true(sunzi_describe(&job, &(struct sunzi_product){2048, 2048, 2048, .batch = 1}, &tuning));
+    assert_int_equal(job.terms.most, MOST_MODULI);
+    assert_true(sunzi_describe(&job, &(struct sunzi_product){8192, 8192, 512, .batch = 1}, &tuning));
+    assert_int_equal(job.terms.most, 32);
+}
+
 // Each line has too many large entries to mask, and none of them meets another.
 static double far_apart(const struct spot *s) {
     const bool large = s->position % 4 == s->side;
@@ -287,6 +318,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(spikes_overflow_in_the_order_of_k),
         cmocka_unit_test(nan_and_inf_cost_only_their_own_lines),
         cmocka_unit_test(masks_respect_a_structured_operand),
+        cmocka_unit_test(the_last_moduli_reach_a_fall_of_100_bits),
+        cmocka_unit_test(only_a_large_product_has_room_for_every_modulus),
         cmocka_unit_test(complex_data_reaches_as_far_as_real),
         cmocka_unit_test(soundings_give_up_only_on_hopeless_data),
     };
