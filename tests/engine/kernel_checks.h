@@ -4,6 +4,7 @@
 
 #include "emu/describe.h"
 #include "emu/plan.h"
+#include "emu/prepare.h"
 #include "tests/engine/on_gpu.h"
 #include "tests/engine/testing.h"
 
@@ -33,12 +34,15 @@ static inline void check_in_two_passes(struct problem problem, bool takes_the_le
     struct trial trial = begin_trial(problem, &tuning);
     struct job job;
     struct plan plan;
-    tuning.workspace = 2 * tightest_workspace(&trial, tuning_on_this_card(tuning));
+    tuning.workspace = tightest_workspace(&trial, tuning_on_this_card(tuning));
     const struct sunzi_tuning on_card = tuning_on_this_card(tuning);
+    const struct sunzi_request request = request_of(&trial.before, &trial.product, trial.memory);
+    const size_t bytes = sunzi_predict(&request, &on_card).bytes - sunzi_head_bytes(&request);
     assert_true(sunzi_describe(&job, &trial.product, &on_card));
-    assert_true(sunzi_plan(&plan, &job, &on_card, tuning.workspace, AIM_FASTEST) && plan.lean.members);
-    const int moduli = expect_the_model(&trial, &tuning).moduli;
-    assert_int_equal(moduli * job.terms.parts <= plan.lean.residue_planes, takes_the_lean_one);
+    assert_true(sunzi_plan(&plan, &job, &on_card, bytes, AIM_FASTEST) && plan.lean.members);
+    const struct sunzi_outcome outcome = expect_the_model(&trial, &tuning);
+    assert_int_equal(outcome.local_terms + outcome.fp64_terms, 0);
+    assert_int_equal(outcome.moduli * job.terms.parts <= plan.lean.residue_planes, takes_the_lean_one);
     end_trial(&trial);
 }
 
