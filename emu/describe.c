@@ -98,10 +98,12 @@ static void price_hard_tiles(struct terms *t, int break_even, int64_t tiles) {
     t->hard_cost = (paired_count + 1) * t->parts;
 }
 
-// Apart, a complex product has room for the moduli of ordinary data and a few more, or for all if those would pay.
+// Apart, a complex product has room for the moduli of ordinary data and a few more, or for all that would pay
+// if those are many.
 static void make_room_to_go_apart(struct terms *t) {
     const int usual = min_int(sunzi_usual_moduli(false, t->precision, 0) + SPARE_APART_MODULI, t->most);
-    const int moduli = t->hard_cost > 4 * MOST_MODULI && t->refines ? t->most_apart : usual;
+    const int paying = (t->hard_cost - 1) / 4;
+    const int moduli = paying >= SMALL_PRODUCT_MODULI && t->refines ? min_int(t->most_apart, paying) : usual;
     t->operand_planes = max_int(t->operand_planes, 2 * moduli);
     t->residue_planes = max_int(t->residue_planes, 4 * moduli);
 }

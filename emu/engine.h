@@ -78,11 +78,11 @@ struct sunzi_rates {
 struct sunzi_tuning {
     // The result's bits depend on these, and on the card's rates, which choose the method.
     int precision; // bits to certify, 16 to 80
-    int moduli;    // a fixed count from 2 to 32, or 0 to certify
+    int moduli;    // a fixed count from 2 to 48, or 0 to certify
     // The modulus count at which a large real product takes as long on this card as in FP64. It bounds the count that
     // the GPU may choose, and prices a tile in FP64 against more moduli for all.
     int break_even;
-    int max_moduli;           // a further bound on that count, or 0
+    int max_moduli;           // a further bound on that count, or 0 for the one that suits the product's size
     bool norm_bound;          // bound an entry's error by the norms of its row and column, and not by its own terms
     enum sunzi_method method; // SUNZI_BY_DIGITS holds only where the local path may be used
 

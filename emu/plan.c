@@ -13,8 +13,10 @@ enum {
     SMALL_BYTES = 256 << 20, // a modest plan does not trade speed for memory below this
 };
 
-// A modest plan may take this much longer than the fastest, by the cost model.
+// A modest plan may take this much longer than the fastest, by the cost model. Data that is too hard for its lean pass
+// may lose more.
 static const double MODEST_SLOWDOWN = 1.012;
+static const double HARD_DATA_SLOWDOWN = 1.08;
 
 // Keeps the count of a panel's pieces, of 2 KiB or more, within 32 bits.
 static const size_t MOST_BYTES = (size_t)1 << 40;
@@ -217,17 +219,48 @@ static void assert_is_sound(const struct job *job, const struct cut *cut, size_t
 // Room for the most moduli makes small panels, which split their sides again and again. So a lean pass may go first,
 // with room for about the usual count. The GPU runs the one that suits the data, and the other's kernels return at
 // once.
-static void add_lean_pass(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t room) {
-    struct search s = {.job = job, .tuning = tuning, .moduli = likely_moduli(job), .room = room};
+static void add_lean_pass(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning) {
+    struct search s = {.job = job, .tuning = tuning, .moduli = likely_moduli(job), .room = plan->bytes};
     s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->terms.parts;
     if (s.planes >= job->terms.residue_planes || sunzi_panel_count(job, &plan->residues) == 1) return;
     search_cuts(&s);
     search_slices(&s);
     const double seconds = s.seconds + sunzi_idle_seconds(job, &plan->residues);
     if (seconds >= plan->seconds) return;
-    assert_is_sound(job, &s.best, room);
+    assert_is_sound(job, &s.best, plan->bytes);
     plan->lean = s.best;
     plan->seconds = seconds;
+}
+
+// From a search that has found its cut. The plan's bytes leave the tables out.
+static struct plan plan_passes(struct search *s) {
+    search_slices(s);
+    struct plan plan = {
+        .residues = s->best, .bytes = larger(s->bytes, least_panel_bytes(s->job)), .seconds = s->seconds};
+    assert_is_sound(s->job, &plan.residues, plan.bytes);
+    add_lean_pass(&plan, s->job, s->tuning);
+    return plan;
+}
+
+// The smallest cut that is nearly as fast as the search's. A lean pass may then keep that speed in less memory still.
+static struct plan plan_modestly(struct search s) {
+    const double fastest = s.seconds;
+    if (s.bytes > SMALL_BYTES) {
+        s.deadline = fastest * MODEST_SLOWDOWN;
+        search_cuts(&s);
+    }
+    const size_t with_slices = larger(s.bytes + s.bytes / 8, SMALL_BYTES);
+    s.room = s.room < with_slices ? s.room : with_slices;
+    struct plan plan = plan_passes(&s);
+    while (plan.bytes > 2 * (size_t)SMALL_BYTES && least_panel_bytes(s.job) < plan.bytes / 2) {
+        s.room = plan.bytes / 3 * 2;
+        s.bytes = 0;
+        search_cuts(&s);
+        const struct plan smaller = plan_passes(&s);
+        if (smaller.seconds > fastest * MODEST_SLOWDOWN || s.seconds > fastest * HARD_DATA_SLOWDOWN) break;
+        plan = smaller;
+    }
+    return plan;
 }
 
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,
@@ -246,22 +279,12 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
                        .room = budget - tables < MOST_BYTES ? budget - tables : MOST_BYTES};
     search_cuts(&s);
     assert(s.bytes);
-    if (aim == AIM_MODEST && s.bytes > SMALL_BYTES) {
-        s.deadline = s.seconds * MODEST_SLOWDOWN;
-        search_cuts(&s);
-    }
-    if (aim == AIM_MODEST && s.room > larger(s.bytes + s.bytes / 8, SMALL_BYTES))
-        s.room = larger(s.bytes + s.bytes / 8, SMALL_BYTES);
-    search_slices(&s);
-
-    const size_t panel = larger(s.bytes, least);
-    *plan = (struct plan){.residues = s.best, .bytes = tables + panel, .seconds = s.seconds};
-    assert_is_sound(job, &plan->residues, panel);
-    add_lean_pass(plan, job, tuning, panel);
+    *plan = aim == AIM_MODEST ? plan_modestly(s) : plan_passes(&s);
     if (!job->terms.fixed) {
-        plan->magnitudes = cut_magnitudes(job, panel);
-        assert_is_sound(job, &plan->magnitudes, panel);
+        plan->magnitudes = cut_magnitudes(job, plan->bytes);
+        assert_is_sound(job, &plan->magnitudes, plan->bytes);
     }
+    plan->bytes += tables;
     assert(plan->bytes <= budget);
     return true;
 }

@@ -86,7 +86,7 @@ template <int PLANES, int WORDS> struct Residues {
         UNROLL for (int i = 0; i < 2; i++) weigh<LIMBS>(top[i], own + (LIMBS - 2 + i) * WARP_SIZE);
         UNROLL for (int e = 0; e < WORDS; e++) reductions[e] = start_reduction(top[0][e], top[1][e], &b);
         UNROLL for (int first = 0; first < LIMBS; first += AT_ONCE) {
-            // The shift leaves the lowest limbs zero. This branch also keeps ptxas from loading so far ahead that it spills.
+            // The shift leaves the lowest limbs zero. The branch also keeps ptxas from loading too far ahead.
             if (first + AT_ONCE < LIMBS && 16 * (first + AT_ONCE) <= b.shift) continue;
             UNROLL for (int limb = first; limb < min(first + AT_ONCE, LIMBS); limb++) {
                 uint32_t sums[WORDS];

@@ -219,35 +219,33 @@ template <int PENDING> SHARED_FN void wait_for_copies() {
 #endif
 }
 
-// A barrier in shared memory, at which a thread can arrive and wait later. On Turing, all of a block's threads must
-// wait, and that stands for arriving too.
+// A barrier in shared memory, at which a thread can arrive and wait later. Before sm_90, arriving would cost a memory
+// fence. So there all of a block's threads must wait, and that stands for arriving too.
+#define HAS_SPLIT_BARRIERS (__CUDA_ARCH__ >= 900)
+
 SHARED_FN void init_barrier(uint32_t barrier, int arrivals) {
-#if !ON_TURING
-    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+#if HAS_SPLIT_BARRIERS
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 #endif
 }
 
 SHARED_FN void arrive(uint32_t barrier) {
-#if !ON_TURING
-    asm volatile("{\n.reg .b64 state;\nmbarrier.arrive.shared.b64 state, [%0];\n}" ::"r"(barrier) : "memory");
+#if HAS_SPLIT_BARRIERS
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
 #endif
 }
 
 // Returns once the barrier's phase of this parity is over.
 SHARED_FN void wait_for_barrier(uint32_t barrier, uint32_t parity) {
-#if ON_TURING
-    __syncthreads();
-#else
+#if HAS_SPLIT_BARRIERS
     asm volatile("{\n.reg .pred over;\n"
                  "again:\n"
-#if __CUDA_ARCH__ >= 900
-                 "mbarrier.try_wait.parity.shared.b64 over, [%0], %1;\n"
-#else
-                 "mbarrier.test_wait.parity.shared.b64 over, [%0], %1;\n"
-#endif
+                 "mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
                  "@!over bra again;\n}" ::"r"(barrier),
                  "r"(parity)
                  : "memory");
+#else
+    __syncthreads();
 #endif
 }
 

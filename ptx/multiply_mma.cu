@@ -185,10 +185,10 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
         };
         // The branches of the wait and of the seek keep ptxas from mixing the halves, which would leave loads exposed.
         auto second_half = [&] {
-            constexpr int EARLY = ROW_FRAGMENTS / 2;
+            constexpr int EARLY = HAS_SPLIT_BARRIERS ? ROW_FRAGMENTS / 2 : 0; // rows, before the wait
             drained = current;
             current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
-            mma_tile<EARLY>(sums, second.a, second.b);
+            if constexpr (EARLY > 0) mma_tile<EARLY>(sums, second.a, second.b);
             loader.copies.finish();
             wait_for_barrier(barrier, parity);
             parity ^= 1;

@@ -1,4 +1,4 @@
-// A double taken apart, so that the scan and the split need no floating-point instruction.
+// A double taken apart, so that the scan and the split need no FP64 instruction.
 #ifndef SUNZI_PTX_NUMBER_H
 #define SUNZI_PTX_NUMBER_H
 

@@ -128,8 +128,8 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 
     // Makes some of a step's numbers, from number `first` on, what the residues are to see.
-    template <int COUNT>
-    __device__ void refine(const job &job, number (&x)[COUNT], int step, int ceiling, Refinement how, int first = 0) const {
+    template <int COUNT> __device__ void refine(const job &job, number (&x)[COUNT], int step, int ceiling,
+                                                Refinement how, int first = 0) const {
         if (how.masked) {
             UNROLL for (int i = 0; i < COUNT; i += PARTS) mask(x + i, ceiling);
         }
