@@ -117,6 +117,7 @@ static struct terms terms_of(const struct sunzi_product *p, const struct sunzi_t
                       .most_apart = most_real_moduli(p, tuning),
                       .hard_cost = PRICELESS,
                       .deepest_level = deepest_level(tuning),
+                      .multiprocessors = tuning->rates.multiprocessors,
                       .usual_error = has_long_sums(p, tiles) ? USUAL_ERROR_OF_LONG_SUMS : USUAL_ERROR,
                       .fixed = fixed,
                       .norm_bound = tuning->norm_bound,

@@ -104,7 +104,7 @@ static void finish_hard_tiles(struct queue *q) {
         const int64_t most_tasks = (int64_t)squares_in_tiles(t, tiles) * ceil_div(t->depth, STEP);
         launch_writer(q, kernel, smaller(most_tasks, q->lease->context->resident[kernel]));
     } else {
-        launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * fp64_slices(t, 1, false));
+        launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * most_fp64_slices(t, 1));
     }
 }
 

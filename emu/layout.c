@@ -60,7 +60,7 @@ size_t sunzi_partial_bytes(const struct job *job) {
     const int64_t tasks =
         t->hard_by_digits ? squares_in_tiles(t, job->tile_count) : (int64_t)job->tile_count * t->parts;
     const int slices =
-        t->hard_by_digits ? min_int(ceil_div(t->depth, STEP), MOST_LOCAL_SLICES) : fp64_slices(t, 1, false);
+        t->hard_by_digits ? min_int(ceil_div(t->depth, STEP), MOST_LOCAL_SLICES) : most_fp64_slices(t, 1);
     const int slots = t->hard_by_digits ? LOCAL_SLOTS : fp64_slots(t);
     const size_t slot_bytes = t->hard_by_digits ? sizeof(double[SQUARE][SQUARE]) : sizeof(double[TILE][TILE]);
     return slices > 1 ? (tasks * slices < slots ? tasks * slices : slots) * slot_bytes : 0;

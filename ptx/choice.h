@@ -16,7 +16,7 @@ enum {
     FP64_WAVE = 128, // blocks of the FP64 kernel that fill a large card
     MOST_FP64_SLOTS = 2048,
     SHORTEST_FP64_SLICE = 256, // of k
-    MOST_FP64_SLICES = 32,
+    MOST_FP64_SLICES = 40,
 
     FULL_WEIGHT = 64, // of a tile that has terms all along k
 };
@@ -28,19 +28,36 @@ SHARED_FN int fp64_slots(const struct terms *t) {
     return t->fixed ? FP64_WAVE : min_int(max_int(t->depth / DEPTH_A_SLOT, FP64_WAVE), MOST_FP64_SLOTS);
 }
 
-// The slices that share k among the blocks of the FP64 kernel, when it has `tiles` tiles to do. Whether a sum overflows
-// depends on its order, so one that might is a single chain, as in native FP64.
-SHARED_FN int fp64_slices(const struct terms *t, int tiles, bool may_overflow) {
-    if (!tiles || may_overflow || t->one_chain) return 1;
+// The most slices that may share k among the blocks of the FP64 kernel, when it has `tiles` tiles to do.
+SHARED_FN int most_fp64_slices(const struct terms *t, int tiles) {
+    if (t->one_chain) return 1;
     const int most = min_int(t->depth / SHORTEST_FP64_SLICE, MOST_FP64_SLICES);
     return max_int(min_int(fp64_slots(t) / (tiles * t->parts), most), 1);
+}
+
+// Nearly that many: the count whose last wave wastes the least. Whether a sum overflows depends on its order, so one
+// that might is a single chain, as in native FP64.
+SHARED_FN int fp64_slices(const struct terms *t, int tiles, bool may_overflow) {
+    enum { TASK_DEPTH = 128 }; // the positions that would take as long as starting and ending a task
+    if (!tiles || may_overflow) return 1;
+    const int most = most_fp64_slices(t, tiles);
+    int best = most;
+    int64_t least = INT64_MAX;
+    for (int slices = most; 3 * slices > 2 * most; slices--) {
+        const int64_t waves = ceil_div(tiles * t->parts * slices, t->multiprocessors);
+        const int64_t time = waves * (t->depth / slices + TASK_DEPTH);
+        if (time >= least) continue;
+        best = slices;
+        least = time;
+    }
+    return best;
 }
 
 // Hard tiles run in whole waves, and even one takes as long as its slices do.
 SHARED_FN int64_t hard_price(const struct terms *t, int tiles) {
     const int wave = FP64_WAVE / t->parts;
-    const int fill = t->hard_by_digits ? 1 : wave / fp64_slices(t, 1, false);
-    const bool in_waves = !t->hard_by_digits && tiles > wave && fp64_slices(t, tiles, false) == 1;
+    const int fill = t->hard_by_digits ? 1 : wave / most_fp64_slices(t, 1);
+    const bool in_waves = !t->hard_by_digits && tiles > wave && most_fp64_slices(t, tiles) == 1;
     const int charged = fill + (in_waves ? ceil_div(tiles, wave) * wave : tiles);
     return tiles ? (int64_t)PRODUCT_PRICE * t->hard_cost * charged : 0;
 }

@@ -95,7 +95,6 @@ struct control {
     uint64_t stage_start;
     struct sunzi_outcome outcome;
     uint32_t arrivals[MOST_FP64_SLOTS / 2]; // of the slices of a hard tile or a square
-    bool is_huge[LOCAL_SLOTS];
 };
 
 // What became of some multiply-adds, for the log.

@@ -219,36 +219,6 @@ template <int PENDING> SHARED_FN void wait_for_copies() {
 #endif
 }
 
-// A barrier in shared memory, at which a thread can arrive and wait later. Before sm_90, arriving would cost a memory
-// fence. So there all of a block's threads must wait, and that stands for arriving too.
-#define HAS_SPLIT_BARRIERS (__CUDA_ARCH__ >= 900)
-
-SHARED_FN void init_barrier(uint32_t barrier, int arrivals) {
-#if HAS_SPLIT_BARRIERS
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
-#endif
-}
-
-SHARED_FN void arrive(uint32_t barrier) {
-#if HAS_SPLIT_BARRIERS
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
-#endif
-}
-
-// Returns once the barrier's phase of this parity is over.
-SHARED_FN void wait_for_barrier(uint32_t barrier, uint32_t parity) {
-#if HAS_SPLIT_BARRIERS
-    asm volatile("{\n.reg .pred over;\n"
-                 "again:\n"
-                 "mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
-                 "@!over bra again;\n}" ::"r"(barrier),
-                 "r"(parity)
-                 : "memory");
-#else
-    __syncthreads();
-#endif
-}
-
 // Four 8 x 16-byte matrices; each lane names one row.
 SHARED_FN void load_matrices(uint32_t (&to)[MMA_WORDS], uint32_t row) {
     asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -304,8 +274,9 @@ SHARED_FN void mma(float (&d)[MMA_SUMS], const uint32_t *a, const uint32_t *b) {
 
 // ROWS x COLUMNS such fragments, of INT8 or BF16. Each b[j] holds two fragments, as load_matrices() leaves them. Going
 // back and forth keeps an operand in the reuse cache at each turn.
-template <int ROWS, class Sum, int COLUMNS> SHARED_FN void
-mma_tile(Sum (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS], const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
+template <class Sum, int ROWS, int COLUMNS> SHARED_FN void mma_tile(Sum (&d)[ROWS][COLUMNS][MMA_SUMS],
+                                                                    const uint32_t (&a)[ROWS][MMA_WORDS],
+                                                                    const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
     UNROLL for (int j = 0; j < COLUMNS; j++) {
         UNROLL for (int turn = 0; turn < ROWS; turn++) {
             const int i = j % 2 ? ROWS - 1 - turn : turn;
@@ -322,7 +293,8 @@ SHARED_FN float fetch_bf16(uint32_t first, uint32_t second, int which, int lane)
 
 // Turing's tensor cores have only FP16, whose range is too narrow. A product of BF16 numbers is exact in FP32, so only
 // the additions round, as magnitude_bound() assumes. Over a whole tile the shuffles hide behind the multiply-adds.
-template <int ROWS, int COLUMNS> SHARED_FN void mma_tile(float (*d)[COLUMNS][MMA_SUMS], const uint32_t (*a)[MMA_WORDS],
+template <int ROWS, int COLUMNS> SHARED_FN void mma_tile(float (&d)[ROWS][COLUMNS][MMA_SUMS],
+                                                         const uint32_t (&a)[ROWS][MMA_WORDS],
                                                          const uint32_t (&b)[COLUMNS / 2][MMA_WORDS]) {
 #pragma unroll 1
     for (int k = 0; k < 16; k++) {

@@ -159,17 +159,28 @@ SHARED_FN void write_patch(const Entries<PARTS> &sums, const job &job, square at
     write_entries<PARTS>(job.product, x, at.member, E::row(at, 0), E::column(at, patch, 0), all_written, offset);
 }
 
+// As arrives_last(), but the counter also gathers whether any of the blocks met huge terms. It is used only once.
+SHARED_FN bool arrives_last_of(uint32_t *counter, uint32_t blocks, LocalMemory &memory) {
+    constexpr uint32_t HUGE_MARK = 1 << 16;
+    __syncthreads();
+    bool last = false;
+    if (fresh_thread() == 0) {
+        const uint32_t before = add_in_order(counter, 1 + memory.is_huge * HUGE_MARK);
+        last = before % HUGE_MARK + 1 == blocks;
+        memory.is_huge |= before >= HUGE_MARK;
+    }
+    return __syncthreads_or(last);
+}
+
 // The block that finishes a group's last slice adds them all, in order, and the one that finishes the last group adds
 // the groups. A sum takes the slot of its first slice. Returns whether this block has the square's.
-template <int PARTS>
-SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, const LocalMemory &memory) {
+template <int PARTS> SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory) {
     static_assert(MOST_LOCAL_SLICES <= GROUP_SLICES * GROUP_SLICES && 2 * LOCAL_SLOTS <= MOST_FP64_SLOTS / 2,
                   "the control block counts the arrivals of two rounds");
     constexpr int DOUBLES = Entries<PARTS>::DOUBLES;
     constexpr int SLOT = SQUARE * SQUARE;
     const LocalTask &task = memory.task;
     const uint32_t first_slot = task.index * task.slices;
-    if (fresh_thread() == 0) job.control->is_huge[first_slot + task.slice] = memory.is_huge;
 #pragma unroll 1
     for (int gap = 1; gap < task.slices; gap *= GROUP_SLICES) {
         const int group = task.slice / GROUP_SLICES * GROUP_SLICES;
@@ -177,10 +188,11 @@ SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, const
         const int count = gap == 1 ? min(task.slices - group, GROUP_SLICES) : ceil_div(task.slices, GROUP_SLICES);
         double *own = job.partials + (first_slot + (gap == 1 ? task.slice : group)) * SLOT + fresh_thread();
         UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) own[i * THREADS] = sums[i / DOUBLES][i % DOUBLES];
-        if (!arrives_last(memory.control->arrivals + (gap > 1) * LOCAL_SLOTS + first_slot + first, count)) return false;
+        uint32_t *counter = memory.control->arrivals + (gap > 1) * LOCAL_SLOTS + first_slot + first;
+        if (!arrives_last_of(counter, count, memory)) return false;
         sums[0] = sums[1] = {};
         const double *from = job.partials + (first_slot + first) * SLOT + fresh_thread();
-#pragma unroll 1
+#pragma unroll 2
         for (int slice = 0; slice < count; slice++, from += gap * SLOT) {
             UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
                 sums[i / DOUBLES][i % DOUBLES] =
@@ -194,8 +206,8 @@ SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, const
 // Whether a sum overflows depends on its order. So if a slice had huge terms, the task becomes the whole square.
 SHARED_FN bool must_do_over(const job &job, LocalMemory &memory) {
     LocalTask &task = memory.task;
-    const int slice = fresh_thread();
-    if (!__syncthreads_or(slice < task.slices && job.control->is_huge[task.index * task.slices + slice])) return false;
+    if (!memory.is_huge) return false;
+    __syncthreads(); // every thread is done with the slices
     if (fresh_thread() == 0) {
         task.slices = 1;
         task.steps = slice_steps(&job, task.at, 0, 1);

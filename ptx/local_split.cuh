@@ -81,7 +81,7 @@ struct PatchAddresses {
             uint32_t x[1][MMA_WORDS], y[1][MMA_WORDS];
             load_matrices(x[0], a + plane * LOCAL_PLANE_BYTES);
             load_matrices(y[0], b + plane * LOCAL_PLANE_BYTES);
-            mma_tile<1>(sums, x, y);
+            mma_tile(sums, x, y);
             flip();
         }
     }

@@ -6,9 +6,8 @@
 constexpr int STAGE_BYTES = UNIT_BANDS * BLOCK_BYTES;
 constexpr int STAGES = shared_given(MMA_SHARED_BYTES) / STAGE_BYTES;
 constexpr int RING_BYTES = STAGES * STAGE_BYTES;
-constexpr int MAILBOXES_END = RING_BYTES + MAILBOXES * sizeof(Task);
-static_assert(STAGES >= 2 && MAILBOXES_END + BARRIER_BYTES <= shared_given(MMA_SHARED_BYTES),
-              "the launch must cover the ring, the mailboxes and the barrier");
+static_assert(STAGES >= 2 && RING_BYTES + MAILBOXES * sizeof(Task) <= shared_given(MMA_SHARED_BYTES),
+              "the launch must cover the ring and the mailboxes");
 static_assert(MMA_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
 static_assert(BLOCK_BYTES == 2 * THREADS * PIECE_BYTES, "each thread copies two pieces of a block");
 
@@ -148,54 +147,45 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
     const uint32_t a_row = base + block_offset(row + lane % 16, lane / 16);
     const uint32_t b_row = base + BLOCK_BYTES + block_offset(column + lane / 16 * 8 + lane % 8, lane / 8 % 2);
 
-    const uint32_t barrier = base + MAILBOXES_END;
     Loader<Work> loader;
-    if (threadIdx.x == 0) init_barrier(barrier, WARPS);
     if (threadIdx.x == 0) mailbox(0) = work.at(job, claim_task(job));
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES - 1; stage++) {
+    for (int stage = 0; stage < STAGES; stage++) {
         __syncthreads();
         loader.seek(job, work);
         loader.copy(base + stage * STAGE_BYTES);
-        loader.copies.finish();
+        if (stage < STAGES - 1) loader.copies.finish();
     }
-    wait_for_copies<STAGES - 2>();
+    wait_for_copies<STAGES - 1>();
     __syncthreads();
     Fragments first, second;
     first.load(a_row, b_row);
     loader.seek(job, work);
 
     uint32_t current = 0;
-    uint32_t drained = (STAGES - 1) * STAGE_BYTES;
-    uint32_t parity = 0;
     for (Progress progress;;) {
         const Task &task = mailbox(progress.serial());
         if (task.moduli.first == task.moduli.end) return;
         Sum sums[ROW_FRAGMENTS][COLUMN_FRAGMENTS][MMA_SUMS] = {};
-        // The second half of a step is two pieces on, which under the swizzle flips one bit of the address. A warp
-        // arrives once it has all of this stage in registers and its copies of the next have landed. It waits a quarter
-        // of a step later, so the two warps of a scheduler drift apart, and each fills the other's stalls.
+        // The second half of a step is two pieces on, which under the swizzle flips one bit of the address.
         auto first_half = [&] {
-            loader.copy(base + drained);
             second.load((a_row ^ MMA_BYTES) + current, (b_row ^ MMA_BYTES) + current);
             wait_for_copies<STAGES - 2>();
-            __syncwarp();
-            if (lane == 0) arrive(barrier);
-            mma_tile<ROW_FRAGMENTS>(sums, first.a, first.b);
+            mma_tile(sums, first.a, first.b);
         };
-        // The branches of the wait and of the seek keep ptxas from mixing the halves, which would leave loads exposed.
+        // By now every warp has the whole of the current stage in registers, so it can be refilled.
         auto second_half = [&] {
-            constexpr int EARLY = HAS_SPLIT_BARRIERS ? ROW_FRAGMENTS / 2 : 0; // rows, before the wait
-            drained = current;
+            const uint32_t drained = current;
             current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
-            if constexpr (EARLY > 0) mma_tile<EARLY>(sums, second.a, second.b);
             loader.copies.finish();
-            wait_for_barrier(barrier, parity);
-            parity ^= 1;
+            __syncthreads();
             first.load(a_row + current, b_row + current);
-            mma_tile<ROW_FRAGMENTS - EARLY>(sums + EARLY, second.a + EARLY, second.b);
+            loader.copy(base + drained);
+            mma_tile(sums, second.a, second.b);
             loader.seek(job, work);
         };
+        // The loop begins at the barrier, and the seek's branch lies between the halves. Otherwise ptxas sinks the
+        // barrier under the arithmetic, or mixes the halves, and nothing hides the loads.
         first_half();
 #pragma unroll 1
         for (int left = task.steps * work.segments(task) - 1; left > 0; left--) {

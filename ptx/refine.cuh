@@ -129,7 +129,7 @@ SHARED_FN void sound(const job &job, uint32_t task) {
     UNROLL for (int i = 0; i < 2; i++) s.ceiling[i] = __shfl_sync(ALL_LANES, ceiling, i * SAMPLED);
     int32_t marks[DEPTH_MARKS];
     UNROLL for (int mark = 0; mark < DEPTH_MARKS; mark++) marks[mark] = no_mark(mark);
-#pragma unroll 1
+#pragma unroll 2
     for (int at = task / SOUNDINGS * THREADS + threadIdx.x; at < sounded_depth(&job.terms);
          at += SOUNDING_SHARES * THREADS)
         sound_position(&job, &s, at, marks);

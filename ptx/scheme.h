@@ -13,6 +13,7 @@ struct terms {
     int32_t hard_cost;                      // of a hard tile, in INT8 products of a tile
     int32_t pass_price;                     // of splitting and reconstructing a tile for one product: see ptx/choice.h
     int32_t deepest_level;                  // of the local path, or 0 if it may not be used
+    int32_t multiprocessors;                // of the whole card
     float usual_error;                      // the rms to stay under, in units of u |A||B|
     bool fixed;                             // use `most` moduli and certify nothing
     bool norm_bound;                        // certify against the norms of an entry's lines, not against its terms
