@@ -83,7 +83,7 @@ SHARED_FN void write_sums(const job &job, tile t, int left, const double *terms,
     for (int done = 0; done < count; done += AT_ONCE, terms += AT_ONCE * THREADS) {
         double x[AT_ONCE];
         UNROLL for (int e = 0; e < AT_ONCE; e++) x[e] = terms[e * THREADS];
-#pragma unroll 2
+#pragma unroll 8
         for (int slice = 1; slice < slices; slice++) {
             UNROLL for (int e = 0; e < AT_ONCE; e++) x[e] += terms[slice * TILE * TILE + e * THREADS];
         }
@@ -214,16 +214,19 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     begin(job, SUNZI_STAGE_FP64);
     if (!job.control->hard_tiles) return;
     const int slices = job.control->fp64_slices;
+    const int pieces = (int)job.control->hard_tiles * PARTS;
 
-    for (int index; (index = claim_fp64_task(job, stages)) < job.control->hard_tiles * PARTS * slices;) {
-        const int piece = index / slices;
+    // Pieces vary fastest, so that the blocks in flight share their operands in L2.
+    for (int index; (index = claim_fp64_task(job, stages)) < pieces * slices;) {
+        const int slice = index / pieces;
+        const int piece = index - slice * pieces;
         const tile t = hard_tile(&job, piece / PARTS);
         const int left = t.band[1] * TILE + piece % PARTS * TILE / 2;
         if (left >= job.side[1].count || !tile_entries(&job, t)) continue;
         Sums sums = {};
 #pragma unroll 1
         for (int segment = 0; segment < SEGMENTS; segment++) {
-            const span own = segment_span(&job, t, segment, index % slices, slices);
+            const span own = segment_span(&job, t, segment, slice, slices);
             const uint32_t base = shared_address(stages);
             for (span run = own; (run = live_doubles(&job, t, run)).first < run.end; run = span_of(run.end, own.end)) {
                 const bool wide = has_aligned_pairs<PARTS>(segment_view(&job, 0, segment), t.member,
@@ -243,10 +246,10 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
 
         // The sums pass through memory, so that one rolled loop can finish them all.
         if (slices > 1) {
-            double *own = job.partials + index * TILE * TILE + fresh_thread();
+            double *own = job.partials + (piece * slices + slice) * TILE * TILE + fresh_thread();
             UNROLL for (int i = 0; i < SUMS; i++) own[i * THREADS] = sum_number(sums, i);
             if (!arrives_last(job.control->arrivals + piece, slices)) continue;
-            write_sums<PARTS>(job, t, left, own - index % slices * TILE * TILE, slices, 0, SUMS);
+            write_sums<PARTS>(job, t, left, own - slice * TILE * TILE, slices, 0, SUMS);
             continue;
         }
         UNROLL for (int first = 0; first < SUMS; first += SUMS / 2) {

@@ -73,7 +73,7 @@ SHARED_FN Task &mailbox(uint32_t serial) { return ((Task *)(stages + RING_BYTES)
 struct Places {
     static constexpr int GAP = WARP_SIZE * PIECE_BYTES;
 
-    static __device__ int first() { return threadIdx.x / WARP_SIZE * GAP + threadIdx.x * PIECE_BYTES; }
+    static __device__ int first(int thread) { return thread / WARP_SIZE * GAP + thread * PIECE_BYTES; }
     static __device__ int of(int piece) { return piece / 2 * BLOCK_BYTES + piece % 2 * GAP; }
 };
 
@@ -96,7 +96,7 @@ template <class Work> struct Loader {
         if (!passes) return;
         const span slabs = task.run(job, max(resume, task.slabs.first));
         const span steps = work.steps_of(job, slabs);
-        const int64_t offset = (int64_t)steps.first * BLOCK_BYTES + Places::first();
+        const int64_t offset = (int64_t)steps.first * BLOCK_BYTES + Places::first(fresh_thread());
         from[0] = task.from[0] + work.planes_on(task, 0, pass) * plane_bytes(job, 0) + offset;
         from[1] = task.from[1] + work.planes_on(task, 1, pass) * plane_bytes(job, 1) + offset;
         from[2] = from[1] + band_bytes(job);
@@ -119,7 +119,7 @@ template <class Work> struct Loader {
 
     __device__ void copy(uint32_t stage) {
         UNROLL for (int i = 0; i < 2 * UNIT_BANDS; i++) {
-            copies.start(i, stage + Places::first(), from[i / 2] + i % 2 * Places::GAP, steps_left > 0);
+            copies.start(i, stage + Places::first(threadIdx.x), from[i / 2] + i % 2 * Places::GAP, steps_left > 0);
         }
         commit_copies();
         steps_left--;
