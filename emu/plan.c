@@ -224,6 +224,7 @@ static void add_lean_pass(struct plan *plan, const struct job *job, const struct
     s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->terms.parts;
     if (s.planes >= job->terms.residue_planes || sunzi_panel_count(job, &plan->residues) == 1) return;
     search_cuts(&s);
+    assert(s.bytes);
     search_slices(&s);
     const double seconds = s.seconds + sunzi_idle_seconds(job, &plan->residues);
     if (seconds >= plan->seconds) return;
@@ -256,6 +257,7 @@ static struct plan plan_modestly(struct search s) {
         s.room = plan.bytes / 3 * 2;
         s.bytes = 0;
         search_cuts(&s);
+        assert(s.bytes);
         const struct plan smaller = plan_passes(&s);
         if (smaller.seconds > fastest * MODEST_SLOWDOWN || s.seconds > fastest * HARD_DATA_SLOWDOWN) break;
         plan = smaller;

@@ -13,6 +13,7 @@
 constexpr int SHARERS = sizeof(uint32_t);
 constexpr int PIECE_WORDS = PIECE_BYTES / sizeof(uint32_t);
 constexpr int MMA_PLANES = MMA_BYTES / SHARERS;
+constexpr int NARROW_LIMBS = 8; // up to which the registers hold all four entries' sums
 
 SHARED_FN int sharer() { return fresh_thread() % SHARERS; }
 
@@ -60,8 +61,9 @@ template <int PLANES, int WORDS> struct Residues {
             // A load wants its words side by side, and an mma wants those of two planes. With a plain copy, ptxas would
             // move them again for each mma.
             const uint32_t kept = WORDS == 2 ? UINT32_MAX : (uint32_t)((i * SHARERS - left) >> 31);
-            UNROLL for (int word = 0; word < WORDS; word++) a[word / 2][i / 2][i % 2 * 2 + word % 2] =
-                words[word] & kept;
+            UNROLL for (int word = 0; word < WORDS; word++) {
+                a[word / 2][i / 2][i % 2 * 2 + word % 2] = words[word] & kept;
+            }
         }
     }
 
@@ -80,7 +82,7 @@ template <int PLANES, int WORDS> struct Residues {
     template <int LIMBS> __device__ void reduce(uint32_t (&words)[WORDS][(LIMBS + 1) / 2], const Weights &weights,
                                                 int part, const basis &b) const {
         const uint2 *own = weights.of_lane[part * EIGHTS * LIMBS] + fresh_thread() % WARP_SIZE;
-        constexpr int AT_ONCE = WORDS == PIECE_WORDS ? LIMBS : 4;
+        constexpr int AT_ONCE = LIMBS > NARROW_LIMBS ? NARROW_LIMBS / 2 : LIMBS;
         uint32_t top[2][WORDS];
         reduction reductions[WORDS];
         UNROLL for (int i = 0; i < 2; i++) weigh<LIMBS>(top[i], own + (LIMBS - 2 + i) * WARP_SIZE);
@@ -135,7 +137,7 @@ template <int PARTS, int LIMBS, int MOST> SHARED_FN void combine(double (&x)[PAR
                                                                  int moduli, const Weights &weights, Unscale unscale) {
     static_assert(PARTS * PARTS * MOST / MMA_PLANES * LIMBS <= Weights::MOST,
                   "the table must hold the class's weights");
-    constexpr int WORDS = LIMBS <= 8 ? PIECE_WORDS : 2;
+    constexpr int WORDS = LIMBS <= NARROW_LIMBS ? PIECE_WORDS : 2;
     constexpr int LATER = PIECE_WORDS - WORDS;
     const basis &b = BASES[PARTS - 1][moduli];
 #pragma unroll 1

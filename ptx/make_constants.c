@@ -183,12 +183,19 @@ static void print_table(const char *declaration, void (*print)(const struct fami
     puts("};");
 }
 
+// nvcc keeps a table in every image that declares it, so a kernel must ask for a large one.
+static void print_large_table(const char *name, const char *declaration, void (*print)(const struct family *)) {
+    printf("#if !defined __CUDACC__ || defined WITH_%s\n", name);
+    print_table(declaration, print);
+    puts("#endif");
+}
+
 int main(void) {
     puts("#pragma once\n#include \"ptx/tables.h\"");
     print_table("SMALL_TABLE struct modulus MODULI[2][MOST_MODULI]", print_moduli);
     print_table("SMALL_TABLE struct range RANGES[2][MOST_MODULI + 1]", print_ranges);
     print_table("SMALL_TABLE struct basis BASES[2][MOST_MODULI + 1]", print_bases);
-    print_table("LARGE_TABLE struct weights WEIGHTS[2][MOST_MODULI + 1][2]", print_crt_weights);
-    print_table("LARGE_TABLE struct window WINDOWS[2][MOST_MODULI][MOST_OFFSETS]", print_windows);
+    print_large_table("WEIGHTS", "LARGE_TABLE struct weights WEIGHTS[2][MOST_MODULI + 1][2]", print_crt_weights);
+    print_large_table("WINDOWS", "LARGE_TABLE struct window WINDOWS[2][MOST_MODULI][MOST_OFFSETS]", print_windows);
     return fflush(stdout) != 0;
 }

@@ -38,7 +38,7 @@ SHARED_FN struct number unpack(uint64_t bits) {
     const uint64_t fraction = x.mantissa << 1;
     const uint32_t high = (uint32_t)(fraction >> 32);
     const int zeros = leading_zeros(high ? high : (uint32_t)fraction) + (high ? 0 : 32);
-    x.mantissa = fraction << zeros;
+    x.mantissa = fraction << (zeros & 63);
     x.exponent = -1023 - zeros;
     return x;
 }

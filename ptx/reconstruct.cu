@@ -1,4 +1,5 @@
 // From residues to D. A thread takes four entries of one row at a time.
+#define WITH_WEIGHTS
 #include "ptx/combine.cuh"
 #include "ptx/correct.cuh"
 #include "ptx/schedule.cuh"

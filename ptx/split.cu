@@ -1,4 +1,5 @@
 // The split: from A and B to the planes of their residues.
+#define WITH_WINDOWS
 #include "ptx/planes.cuh"
 
 // A thread's elements have WIDTH doubles each: two if paired, and otherwise one. This takes integers of any width, at
@@ -46,12 +47,12 @@ struct Folder {
     }
 };
 
-// For integers with no offset. A pass makes two planes: those of two real moduli, or both of a paired one.
+// For integers with no offset. Each turn makes two planes: those of two real moduli, or both of a paired one.
 template <int PARTS, int WIDTH>
 SHARED_FN void write_residues(const digits (&d)[GROUP / PARTS * WIDTH], int moduli, uint8_t *to, int64_t plane_gap) {
     constexpr int WORDS = GROUP / PARTS / 4;
     constexpr int AT_ONCE = 2 / WIDTH; // moduli
-    static_assert(MOST_MODULI % AT_ONCE == 0, "the last pass may look at one modulus more");
+    static_assert(MOST_MODULI % AT_ONCE == 0, "the last turn may look at one modulus more");
     const int64_t to_second = WIDTH == 2 ? moduli * plane_gap : plane_gap;
 #pragma unroll 1
     for (int n = 0; n < moduli; n += AT_ONCE, to += AT_ONCE * plane_gap) {
@@ -93,6 +94,7 @@ SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS
     const auto rounded = [&](number x, int at) {
         return to_digits(x, shift, dither_fraction(noise, first + group_offset(PARTS, 0, at)), WIDE);
     };
+    // The part that is wanted goes first in each element, since registers cannot be indexed.
     UNROLL for (int at = 0; at < GROUP && GAP == 2 && part; at += 2) {
         const uint64_t real = bits[at];
         bits[at] = bits[at + 1];

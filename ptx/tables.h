@@ -6,7 +6,8 @@
 //   WEIGHTS[kind][count][part]   struct weights
 //   WINDOWS[kind][index][offset] struct window
 //
-// where `kind` is 0 for real and 1 for complex products, and `count` moduli have the product P.
+// where `kind` is 0 for real and 1 for complex products, and `count` moduli have the product P. A kernel gets the
+// last two only if it first defines WITH_WEIGHTS or WITH_WINDOWS.
 #ifndef SUNZI_PTX_TABLES_H
 #define SUNZI_PTX_TABLES_H
 

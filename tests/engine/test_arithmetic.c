@@ -86,7 +86,7 @@ static void check_reconstruction(int kind, int part, int count, const mpz_t x, i
         const int64_t folded = !kind ? own : part ? other + (int64_t)root * own : own + (int64_t)root * other;
         crt_add(sum, basis->limbs, modulo(folded, p->value), WEIGHTS[kind][count][part].of_plane[plane]);
     }
-    MPFR_DECL_INIT(want, 16 * MOST_LIMBS);
+    MPFR_DECL_INIT(want, 16L * MOST_LIMBS);
     mpfr_set_z_2exp(want, x, exponent, MPFR_RNDN);
     assert_int_equal(double_bits(crt_finish(sum, basis, exponent)), double_bits(mpfr_get_d(want, MPFR_RNDN)));
 }
