@@ -32,13 +32,13 @@ static const struct local_traits local_kernels[] = {
 };
 
 const struct timing sunzi_timing = {
-    .product_seconds = 46e-6,
+    .product_seconds = 52e-6,
     .panel_seconds = 30e-6,
     .launch_seconds = 4e-6,
     .scan = {.bandwidth_share = 0.95},
     .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},
     .add_slices = {.bandwidth_share = 0.8},
-    .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.45e-9, .a_modulus = 0.045e-9},
+    .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.5e-9, .a_modulus = 0.048e-9},
     .copy = {.bandwidth_share = 0.8},
     .substitute = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.2e-6, 0.4e-6}},
     .factor = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},

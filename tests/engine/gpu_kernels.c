@@ -270,7 +270,7 @@ static void each_of_two_passes(void **state) {
     (void)state;
     need_gpu();
     for (int i = 0; i < 4; i++) {
-        const struct recipe r = {i < 2 ? "normal" : "wild_tails", 600, 520, 70, .is_complex = i % 2, .awkward = true};
+        const struct recipe r = {i < 2 ? "normal" : "wild_tails", 1000, 260, 70, .is_complex = i % 2, .awkward = true};
         check_in_two_passes(make_problem(r), i < 2);
     }
 }
