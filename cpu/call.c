@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "shim/blas.h"
+#include "shim/common/blas.h"
 
 static struct cpu_block general(const struct cpu_call *call, struct cpu_matrix matrix, char op, int64_t rows,
                                 int64_t columns) {

@@ -1,6 +1,6 @@
 #include "cpu/decide.h"
 
-#include "shim/bridge.h"
+#include "shim/common/bridge.h"
 
 // Guesses for a host that has not been calibrated: a thread with two 512-bit multiply-add units at 2 GHz, PCIe 3.0 x16
 // or 4.0 x8, and a thread that copies into fresh pages.

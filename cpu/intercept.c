@@ -8,9 +8,9 @@
 #include "cpu/objects.h"
 #include "cpu/offload.h"
 #include "cpu/shelter.h"
-#include "shim/bridge.h"
-#include "shim/output.h"
-#include "shim/settings.h"
+#include "shim/common/bridge.h"
+#include "shim/common/output.h"
+#include "shim/common/settings.h"
 
 enum { EXIT_UNDEFINED_SYMBOL = 127 }; // as the loader's
 

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "shim/journal.h"
+#include "shim/common/journal.h"
 
 const char *sunzi_note_on_silence(void) { return NULL; }
 

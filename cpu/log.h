@@ -3,7 +3,7 @@
 #define SUNZI_CPU_LOG_H
 
 #include "cpu/entry.h"
-#include "shim/record.h"
+#include "shim/common/record.h"
 
 // Adds the label and the flops, and logs the record.
 void cpu_log(enum cpu_entry_id id, struct sunzi_record record);

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <time.h>
 
-#include "emu/janitor.h"
+#include "emu/device/janitor.h"
 
 enum { IDLE_TICKS = 2000 / JANITOR_TICK_MS, PATIENCE_SECONDS = 5, GRANULE_BYTES = 2 << 20 };
 

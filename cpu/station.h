@@ -4,7 +4,7 @@
 #define SUNZI_CPU_STATION_H
 
 #include "cpu/passes.h"
-#include "emu/driver.h"
+#include "emu/device/driver.h"
 
 enum cpu_stream { CPU_STREAM_IN, CPU_STREAM_WORK, CPU_STREAM_OUT, CPU_STREAMS };
 

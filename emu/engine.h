@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#include "ptx/product.h"
+#include "ptx/base/product.h"
 
 // After any status but SUNZI_OK and SUNZI_BROKEN, the caller may still forward the call.
 enum sunzi_status {
@@ -43,7 +43,7 @@ enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device);
 // if the machine has no driver or no card. The text stays valid for good.
 const char *sunzi_load_failure(void);
 
-// One line each in emu/operations.def.
+// One line each in emu/routines/operations.def.
 enum sunzi_operation {
     // The product. D may be the very matrix that a triangular operand multiplies, as in TRMM in place.
     SUNZI_MULTIPLY,

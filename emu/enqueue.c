@@ -4,11 +4,11 @@
 
 #include <assert.h>
 
-#include "emu/actions.h"
-#include "emu/cost.h"
-#include "emu/prepare.h"
-#include "emu/route.h"
-#include "ptx/squares.h"
+#include "emu/plan/cost.h"
+#include "emu/plan/prepare.h"
+#include "emu/plan/route.h"
+#include "emu/routines/actions.h"
+#include "ptx/math/squares.h"
 
 struct queue {
     struct walk walk; // stopped once a launch has failed

@@ -2,7 +2,7 @@
 #ifndef SUNZI_EMU_ENQUEUE_H
 #define SUNZI_EMU_ENQUEUE_H
 
-#include "emu/workspace.h"
+#include "emu/device/workspace.h"
 
 // The lease is taken, and no smaller than the request's least. `slate` may be null.
 enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struct lease *lease,

@@ -1,7 +1,7 @@
 // One call: prepare, reserve, enqueue.
+#include "emu/device/ticket.h"
 #include "emu/enqueue.h"
-#include "emu/prepare.h"
-#include "emu/ticket.h"
+#include "emu/plan/prepare.h"
 
 static bool would_lose(const struct sunzi_request *request, const struct lease *lease) {
     const struct sunzi_tuning *tuning = lease->tuning;

@@ -1,4 +1,4 @@
-make_constants = executable('make_constants', 'make_constants.c', include_directories: root, native: true,
+make_constants = executable('make_constants', 'math/make_constants.c', include_directories: root, native: true,
                             dependencies: meson.get_compiler('c', native: true).find_library('m'))
 constants = custom_target(output: 'constants.h', command: make_constants, capture: true)
 
@@ -33,7 +33,7 @@ cards_of = {'multiply_sm90': ['-gencode=arch=compute_90a,code=sm_90a'],
 # The C model has no fused multiply-add but those that it spells out.
 nvcc_flags = ['-std=c++17', '-O3', '-fmad=false', '-Xfatbin=-compress-all', '-I' + meson.project_source_root(), '-I' + meson.project_build_root()]
 # The host compiler only preprocesses. With GNU extensions, glibc from 2.41 declares functions such as cospi and rsqrt in
-# conflict with the headers of older toolkits. tools/toolkit.sh tries a toolkit with these flags too.
+# conflict with the headers of older toolkits. tools/setup/toolkit.sh tries a toolkit with these flags too.
 nvcc_flags += ['-allow-unsupported-compiler', '-U_GNU_SOURCE', '-D_DEFAULT_SOURCE']
 # Options for ptxas are stored with the PTX, and would make the driver refuse it too. So a test looks for spills.
 if get_option('werror')
@@ -43,13 +43,14 @@ bin2c = find_program(cuda_bin / 'bin2c', 'bin2c')
 
 kernel_images = []
 portable_kernels = []
-foreach name : ['scan', 'certify', 'split', 'multiply_mma', 'multiply_sm90', 'reconstruct', 'local', 'fp64', 'fp64_wide',
-                'block', 'report']
+foreach path : ['certify/scan', 'certify/certify', 'residues/split', 'residues/multiply_mma', 'residues/multiply_sm90',
+                'residues/reconstruct', 'digits/local', 'fp64/fp64', 'fp64/fp64_wide', 'lapack/block', 'report/report']
+  name = path.split('/')[1]
   cards = cards_of.get(name, all_cards + later_cards)
-  fatbin = custom_target(input: name + '.cu', output: name + '.fatbin', depfile: name + '.d', depends: constants,
+  fatbin = custom_target(input: path + '.cu', output: name + '.fatbin', depfile: name + '.d', depends: constants,
                          command: [nvcc, nvcc_flags, cards, '-fatbin', '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
   if name != 'multiply_sm90'
-    portable_kernels += files(name + '.cu')
+    portable_kernels += files(path + '.cu')
   endif
   kernel_images += custom_target(input: fatbin, output: name + '_image.c', capture: true,
                                  command: [bin2c, '--const', '--type', 'longlong', '--name', 'sunzi_image_' + name, '@INPUT@'])

@@ -1,9 +1,9 @@
 // What a call asks for, as far as its arguments tell.
 #include <cublas_v2.h>
 
-#include "ptx/view.h"
-#include "shim/blas.h"
+#include "ptx/base/view.h"
 #include "shim/call.h"
+#include "shim/common/blas.h"
 
 // Values that newer versions of cuBLAS added.
 enum { COMPUTE_64F_EMULATED = 79, GEMM_AUTOTUNE = 999 };

@@ -2,7 +2,7 @@
 #include <cublas_v2.h>
 #include <limits.h>
 
-#include "ptx/view.h"
+#include "ptx/base/view.h"
 #include "shim/call.h"
 
 // The op and leading dimension under which cuBLAS reads `matrix` as rows x columns, if there are any.

@@ -3,7 +3,7 @@
 #define SUNZI_SHIM_ENTRY_H
 
 #include "policy/routine.h"
-#include "shim/signatures.h"
+#include "shim/common/signatures.h"
 
 enum sunzi_library_id {
 #define SUNZI_LIBRARY(name, family) SUNZI_LIBRARY_##name,

@@ -3,8 +3,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
-#include "shim/blas.h"
 #include "shim/call.h"
+#include "shim/common/blas.h"
 
 static int64_t size_at(const struct sunzi_call *call, const void *array, int64_t group) {
     if (sunzi_entries[call->id].style == SUNZI_STYLE_GROUPED_64) return ((const int64_t *)array)[group];

@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shim/bridge.h"
+#include "shim/common/bridge.h"
+#include "shim/common/output.h"
+#include "shim/common/settings.h"
 #include "shim/legacy.h"
 #include "shim/log.h"
-#include "shim/output.h"
 #include "shim/range.h"
-#include "shim/settings.h"
 
 enum result { PASS, FORWARD, DONE, FAILED }; // a call that passes is not in double precision, and is not logged
 

@@ -1,6 +1,6 @@
 #include "shim/log.h"
 
-#include "shim/journal.h"
+#include "shim/common/journal.h"
 
 static _Thread_local double logged_flops __attribute__((tls_model("initial-exec")));
 

@@ -3,7 +3,7 @@
 #define SUNZI_SHIM_LOG_H
 
 #include "shim/call.h"
-#include "shim/record.h"
+#include "shim/common/record.h"
 
 // Logs a call that the GPU has no more to say about. `inner_flops` of its work were calls with lines of their own.
 void sunzi_log(const struct sunzi_call *call, enum sunzi_path path, double inner_flops);

@@ -2,7 +2,7 @@
 #include <cublasLt.h>
 #include <string.h>
 
-#include "ptx/view.h"
+#include "ptx/base/view.h"
 #include "shim/call.h"
 
 // cuBLAS 12.8 added this attribute; 0 is a strided batch.

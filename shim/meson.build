@@ -1,7 +1,7 @@
 shim_libc = [dependency('dl'), dependency('threads')]
-blas_source = files('blas.c')
+blas_source = files('common/blas.c')
 # What libsunzi-cpu.so shares.
-journal_sources = files('journal.c', 'output.c', 'pending.c', 'record.c', 'settings.c')
+journal_sources = files('common/journal.c', 'common/output.c', 'common/pending.c', 'common/record.c', 'common/settings.c')
 shim_sources = [blas_source, journal_sources,
                 files('arguments.c', 'as_gemm.c', 'complete.c', 'dlsym.c', 'dlsym_entry.S', 'entry.c', 'groups.c',
                       'hooks.c', 'intercept.c', 'legacy.c', 'loader.c', 'log.c', 'matmul.c', 'objects.c', 'range.c',

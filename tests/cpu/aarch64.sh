@@ -11,7 +11,7 @@ cd "$out"
 fixtures=$root/tests/cpu/fixtures
 compile() { aarch64-linux-gnu-gcc -std=gnu11 -D_GNU_SOURCE -O1 -Wall -Wextra -Werror -fPIC -fvisibility=hidden "$@"; }
 compile -shared -Wl,-z,lazy -I"$root" -I"$1" -I"$1/policy" -isystem "$2" "$root"/cpu/*.[cS] "$root"/policy/*.c \
-    "$root"/shim/{blas,journal,output,pending,record,settings}.c -o preload.so
+    "$root"/shim/common/*.c -o preload.so
 compile -shared "$fixtures/tiny.c" -o libtiny.so
 compile -shared "$fixtures/plugin.c" ./libtiny.so -o plugin.so
 compile -shared "$fixtures/stranger.c" -o stranger.so

@@ -5,7 +5,7 @@ blas_files = {'reference': blas_root / 'blas/libblas.so.3', 'reference-64': blas
               'openblas-32': blas_root / 'openblas-pthread/libopenblas.so.0',
               'openblas-64': blas_root / 'openblas64-pthread/libopenblas64.so.0'}
 
-cpu_mock = static_library('cpu_mock', 'mock_driver.c', 'mock_engine.c', '../../emu/janitor.c', constants,
+cpu_mock = static_library('cpu_mock', 'mock_driver.c', 'mock_engine.c', '../../emu/device/janitor.c', constants,
                           include_directories: root, dependencies: cuda_headers, pic: true)
 cpu_mock_dep = declare_dependency(link_whole: cpu_mock, dependencies: model_dep)
 cpu_problem = declare_dependency(link_with: static_library('cpu_problem', 'problem.c', include_directories: root),

@@ -4,7 +4,7 @@
 #ifndef SUNZI_TESTS_CPU_MOCK_H
 #define SUNZI_TESTS_CPU_MOCK_H
 
-#include "emu/driver.h"
+#include "emu/device/driver.h"
 #include "emu/engine.h"
 
 enum mock_fault {

@@ -2,8 +2,8 @@
 #include <complex.h>
 #include <stdlib.h>
 
-#include "emu/model.h"
-#include "ptx/view.h"
+#include "emu/model/model.h"
+#include "ptx/base/view.h"
 #include "tests/cpu/mock.h"
 
 const struct sunzi_device *sunzi_device_at(int ordinal) {

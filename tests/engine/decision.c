@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "emu/describe.h"
-#include "emu/layout.h"
-#include "emu/model_job.h"
+#include "emu/model/job.h"
+#include "emu/plan/describe.h"
+#include "emu/plan/layout.h"
 
 struct job *undecided(const struct sunzi_product *product, const struct sunzi_tuning *tuning) {
     struct job described;

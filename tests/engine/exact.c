@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emu/actions.h"
+#include "emu/routines/actions.h"
 
 // Errors are measured against the size of a sum's terms, and a sum in so many bits is off by under 2^-200 of that.
 enum { EXACT_BITS = 255 };
 
-// Spelled out here, and not by ptx/view.h's reader, which is under test.
+// Spelled out here, and not by ptx/base/view.h's reader, which is under test.
 static double complex value_at(const struct sunzi_product *p, const struct sunzi_matrix *x, int member, int row,
                                int column) {
     const bool is_operand = x == &p->a || x == &p->b;

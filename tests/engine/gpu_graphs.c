@@ -1,6 +1,6 @@
 // Calls under stream capture, on a real driver. An argument picks tests by a pattern.
-#include "emu/janitor.h"
-#include "emu/workspace.h"
+#include "emu/device/janitor.h"
+#include "emu/device/workspace.h"
 #include "tests/engine/scene.h"
 #include "tests/engine/testing.h"
 

@@ -1,8 +1,8 @@
 // The kernels against the C model, bit for bit. An argument picks tests by a pattern, as for compute-sanitizer.
 #include <string.h>
 
-#include "ptx/tables.h"
-#include "ptx/view.h"
+#include "ptx/base/view.h"
+#include "ptx/math/tables.h"
 #include "tests/engine/kernel_checks.h"
 
 static void check_shapes(struct sunzi_tuning tuning, uint64_t seed) {

@@ -2,9 +2,9 @@
 #ifndef SUNZI_TESTS_ENGINE_KERNEL_CHECKS_H
 #define SUNZI_TESTS_ENGINE_KERNEL_CHECKS_H
 
-#include "emu/describe.h"
-#include "emu/plan.h"
-#include "emu/prepare.h"
+#include "emu/plan/describe.h"
+#include "emu/plan/plan.h"
+#include "emu/plan/prepare.h"
 #include "tests/engine/on_gpu.h"
 #include "tests/engine/testing.h"
 

@@ -12,13 +12,13 @@ from typing import NamedTuple
 ROOT = Path(__file__).resolve().parents[2]
 
 # What must be compiled again beside a test's own file, for a change of a header to reach it.
-CHOOSING = ["emu/model_choose.c"]
-REFINING = ["emu/model_refine.c"]
+CHOOSING = ["emu/model/choose.c"]
+REFINING = ["emu/model/refine.c"]
 MODEL = {
     "tiles": CHOOSING,
     "slabs": REFINING,
-    "certificate": [*CHOOSING, "emu/model_product.c"],
-    "local": ["emu/model_local.c"],
+    "certificate": [*CHOOSING, "emu/model/product.c"],
+    "local": ["emu/model/local.c"],
     "refining": [*CHOOSING, *REFINING],
 }
 
@@ -129,11 +129,11 @@ class Bench(NamedTuple):
     def passes(self, program: str, pattern: str, mutant: Mutant | None) -> bool:
         with tempfile.TemporaryDirectory() as overlay:
             if mutant:
-                text = (ROOT / "ptx" / mutant.header).read_text()
+                text = (ROOT / "ptx/math" / mutant.header).read_text()
                 if text.count(mutant.old) != 1:
-                    sys.exit(f"ptx/{mutant.header} must hold {mutant.old!r} once: bring its mutant up to date")
-                Path(overlay, "ptx").mkdir()
-                Path(overlay, "ptx", mutant.header).write_text(text.replace(mutant.old, mutant.new))
+                    sys.exit(f"ptx/math/{mutant.header} must hold {mutant.old!r} once: bring its mutant up to date")
+                Path(overlay, "ptx/math").mkdir(parents=True)
+                Path(overlay, "ptx/math", mutant.header).write_text(text.replace(mutant.old, mutant.new))
             sources = [str(ROOT / name) for name in [f"tests/engine/test_{program}.c", *MODEL.get(program, [])]]
             flags = ["-std=gnu11", "-D_GNU_SOURCE", "-ffp-contract=off", "-w", "-o", f"{overlay}/test"]
             includes = [f"-I{overlay}", f"-I{ROOT}", f"-I{self.build_root}"]

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "emu/model.h"
-#include "ptx/result.h"
+#include "emu/model/model.h"
+#include "ptx/math/result.h"
 
 struct sunzi_tuning default_tuning(void) {
     return (struct sunzi_tuning){.precision = 53,

@@ -4,7 +4,7 @@
 
 #include <mpfr.h>
 
-#include "ptx/certificate.h"
+#include "ptx/math/certificate.h"
 #include "tests/engine/problem.h"
 #include "tests/engine/testing.h"
 

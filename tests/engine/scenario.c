@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "emu/workspace.h"
+#include "emu/device/workspace.h"
 
 void require(bool holds, const char *text, const char *file, int line) {
     if (holds) return;

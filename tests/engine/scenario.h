@@ -5,8 +5,8 @@
 
 #include "tests/engine/mock/driver.h"
 
+#include "emu/device/janitor.h"
 #include "emu/engine.h"
-#include "emu/janitor.h"
 #include "tests/engine/testing.h"
 
 #define MIB ((size_t)1 << 20)

@@ -1,9 +1,9 @@
 // Each integer step that the kernels share with the C model, against GMP and MPFR, up to the edges of its range.
 #include <mpfr.h>
 
-#include "ptx/certificate.h"
-#include "ptx/crt.h"
-#include "ptx/residue.h"
+#include "ptx/math/certificate.h"
+#include "ptx/math/crt.h"
+#include "ptx/math/residue.h"
 #include "tests/engine/problem.h"
 #include "tests/engine/testing.h"
 

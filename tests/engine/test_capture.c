@@ -4,7 +4,7 @@
 
 #include "tests/engine/scenario.h"
 
-#include "emu/workspace.h"
+#include "emu/device/workspace.h"
 
 static CUgraph graph_of(int64_t order, struct sunzi_ticket **ticket) {
     CUgraph graph = mock_begin_capture(stream_number(0), NULL);

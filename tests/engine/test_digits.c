@@ -2,7 +2,7 @@
 // mutants.py shows that these fail when a bound is weakened.
 #include <float.h>
 
-#include "ptx/digits.h"
+#include "ptx/math/digits.h"
 #include "tests/engine/scales.h"
 
 // What docs/accuracy.md says that a term may lose at level L, in units of 2^(-8 L) of its two scales.

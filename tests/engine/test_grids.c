@@ -2,7 +2,7 @@
 // mutants.py shows that these fail when a bound is weakened.
 #include <float.h>
 
-#include "ptx/residue.h"
+#include "ptx/math/residue.h"
 #include "tests/engine/scales.h"
 
 // Any product, with the grids of all its counts.

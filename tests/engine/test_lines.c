@@ -2,7 +2,7 @@
 // |a|.|b|. mutants.py shows that these fail when a bound is weakened.
 #include <float.h>
 
-#include "ptx/needs.h"
+#include "ptx/math/needs.h"
 #include "tests/engine/scales.h"
 
 struct vector {

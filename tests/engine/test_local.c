@@ -1,5 +1,5 @@
 // The local path as a whole, on the C model against exact arithmetic.
-#include "ptx/squares.h"
+#include "ptx/math/squares.h"
 #include "tests/engine/promise.h"
 #include "tests/engine/scales.h"
 

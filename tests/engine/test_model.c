@@ -1,7 +1,7 @@
 // The C model against exact arithmetic: layouts, scalars, fixed counts and special values.
 #include <math.h>
 
-#include "ptx/tables.h"
+#include "ptx/math/tables.h"
 #include "tests/engine/exact.h"
 #include "tests/engine/testing.h"
 

@@ -1,5 +1,5 @@
 // SUNZI_BOUND=norm, on the C model against exact arithmetic.
-#include "ptx/job.h"
+#include "ptx/base/job.h"
 #include "tests/engine/promise.h"
 #include "tests/engine/scales.h"
 

@@ -1,9 +1,9 @@
 // Planning, and the maps between threads and memory.
-#include "emu/cost.h"
-#include "emu/describe.h"
-#include "emu/plan.h"
-#include "emu/route.h"
-#include "ptx/residue.h"
+#include "emu/plan/cost.h"
+#include "emu/plan/describe.h"
+#include "emu/plan/plan.h"
+#include "emu/plan/route.h"
+#include "ptx/math/residue.h"
 #include "tests/engine/problem.h"
 #include "tests/engine/testing.h"
 

@@ -1,7 +1,7 @@
 // What the residues do about hard matrices, on the C model against exact arithmetic: skipping, masking, going far and
 // giving up.
-#include "emu/describe.h"
-#include "ptx/spikes.h"
+#include "emu/plan/describe.h"
+#include "ptx/math/spikes.h"
 #include "tests/engine/decision.h"
 #include "tests/engine/promise.h"
 #include "tests/engine/scales.h"

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ptx/view.h"
+#include "ptx/base/view.h"
 #include "tests/engine/exact.h"
 #include "tests/engine/testing.h"
 

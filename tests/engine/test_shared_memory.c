@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emu/traits.h"
+#include "emu/plan/traits.h"
 #include "tests/engine/testing.h"
 
 enum { KIB = 1024, LINE_SIZE = 4096, NOT_FOUND_STATUS = 127 };

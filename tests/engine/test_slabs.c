@@ -1,6 +1,6 @@
 // Dead slabs. What they hold is far too small to show in a result, so this adds it up from the data, for every entry.
 // Long doubles hold any product of doubles, and sums of one sign lose nothing that matters here.
-#include "emu/model_job.h"
+#include "emu/model/job.h"
 #include "tests/engine/decision.h"
 #include "tests/engine/scales.h"
 

@@ -2,7 +2,7 @@
 #include <cublasXt.h>
 #include <cusolverDn.h>
 
-#include "shim/signatures.h"
+#include "shim/common/signatures.h"
 
 // Older toolkits lack some of the routines.
 #if CUSOLVER_VER_MAJOR >= 12

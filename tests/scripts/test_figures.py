@@ -1,4 +1,4 @@
-"""tools/figures.py against stand-ins for PyTorch and ncu, and the real command on the card of tests/tools/."""
+"""tools/figures/figures.py against stand-ins for PyTorch and ncu, and the real command on the card of tests/tools/."""
 
 import os
 import subprocess
@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-SCRIPT = Path(__file__).resolve().parents[2] / "tools" / "figures.py"
+SCRIPT = Path(__file__).resolve().parents[2] / "tools/figures/figures.py"
 # Any expression has a value. An operation takes 100 ms natively, 50 preloaded, and 200 as a slow card.
 TORCH = """
 import os, time

@@ -1,4 +1,4 @@
-"""tools/fp64_left.py against a stand-in for ncu, which prints what the real one would and runs nothing."""
+"""tools/figures/fp64_left.py against a stand-in for ncu, which prints what the real one would and runs nothing."""
 
 import os
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-SCRIPT = Path(__file__).resolve().parents[2] / "tools" / "fp64_left.py"
+SCRIPT = Path(__file__).resolve().parents[2] / "tools/figures/fp64_left.py"
 NCU = r"""#!/bin/sh
 tensor=136,000,000,000
 if grep -qs 1:64 "$SUNZI_POLICY"; then tensor=0; fi

@@ -1,4 +1,4 @@
-"""tools/prepare.sh, with nothing on PATH but stand-ins that record how they were called."""
+"""tools/setup/prepare.sh, with nothing on PATH but stand-ins that record how they were called."""
 
 import shutil
 import subprocess
@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-PREPARE = Path(__file__).resolve().parents[2] / "tools" / "prepare.sh"
+PREPARE = Path(__file__).resolve().parents[2] / "tools/setup/prepare.sh"
 ROOT, USER = "echo 0", "echo 1000"
 
 # Stand-ins for what would reach the network.

@@ -1,4 +1,4 @@
-"""tools/tally.py gives tools/check its last line and its exit status, so it must miss no failure."""
+"""tools/setup/tally.py gives tools/check its last line and its exit status, so it must miss no failure."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-TALLY = Path(__file__).resolve().parents[2] / "tools" / "tally.py"
+TALLY = Path(__file__).resolve().parents[2] / "tools/setup/tally.py"
 PASSES = "[ RUN      ] adds\n[       OK ] adds\n"
 FAILS = "[ RUN      ] adds\n[  FAILED  ] adds\n[==========] 1 test(s) run.\n[  FAILED  ] adds\n"
 SKIPS = "[ RUN      ] adds\n[  SKIPPED ] adds\n[==========] 1 test(s) run.\n[  SKIPPED ] adds\n"

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "ptx/view.h"
+#include "ptx/base/view.h"
 
 enum { MOST_IN_FLIGHT = 1024 };
 

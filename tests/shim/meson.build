@@ -6,7 +6,7 @@ fixtures = custom_target(output: 'mocks', command: [files('fixtures/build.sh'), 
                                              '../../policy/routine.h', '../../policy/routines.def', '../../shim/libraries.def',
                                              'fixtures/race.c', 'fixtures/tracer.c', 'fixtures/wrapper.c',
                                              '../programs/reference.c', '../../shim/entry.c',
-                                             '../../shim/entry.h', '../../shim/signatures.h', '../../shim/symbols.def'))
+                                             '../../shim/entry.h', '../../shim/common/signatures.h', '../../shim/symbols.def'))
 mocks = fixtures.full_path()
 
 # The shim on an engine that computes on the host.

@@ -11,7 +11,7 @@
 #include "cpu/blas.h"
 #include "cpu/objects.h"
 #include "cpu/offload.h"
-#include "shim/bridge.h"
+#include "shim/common/bridge.h"
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/cpu.h"
 

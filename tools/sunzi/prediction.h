@@ -3,8 +3,8 @@
 #define SUNZI_TOOLS_PREDICTION_H
 
 #include "policy/decide.h"
-#include "shim/blas.h"
-#include "shim/bridge.h"
+#include "shim/common/blas.h"
+#include "shim/common/bridge.h"
 
 // Whether every size is from 1 to INT32_MAX, and they agree as the routine needs. The functions below expect that.
 bool is_a_call(const struct sunzi_shape *shape);

@@ -7,7 +7,7 @@
 #pragma GCC visibility push(default)
 #include <stdbool.h>
 
-#include "emu/driver.h"
+#include "emu/device/driver.h"
 
 enum { MOCK_MULTIPROCESSORS = 64 };
 

@@ -1,0 +1,71 @@
+#include "emu/device/janitor.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "emu/device/workspace.h"
+
+enum state { ASLEEP, AWAKE, CALLED_AGAIN };
+
+static atomic_int state;
+static atomic_bool exiting, in_driver;
+static bool (*_Atomic extra_chore)(const struct driver *cu);
+
+// The driver tears itself down in an exit handler, which runs after this one, since it was registered before. The wait
+// is bounded, as a forked child has no janitor to end it.
+static void stop(void) {
+    enum { LONGEST_WAIT_MS = 1000 };
+    exiting = true;
+    for (int ms = 0; in_driver && sunzi_driver() && ms < LONGEST_WAIT_MS; ms++)
+        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+}
+
+// Returns whether to go on. In the default capture mode, this thread's calls would void another's capture.
+static bool tick(const struct driver *cu) {
+    in_driver = true;
+    bool more = false;
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    if (!exiting && !cu->cuThreadExchangeStreamCaptureMode(&mode)) {
+        more |= sunzi_free_dead_graphs(cu);
+        more |= sunzi_trim_idle_pools(cu);
+        more |= extra_chore && extra_chore(cu);
+    }
+    in_driver = false;
+    return more;
+}
+
+static void *work(void *unused) {
+    const struct driver *cu = sunzi_driver();
+    for (int expected = AWAKE;; expected = AWAKE) {
+        nanosleep(&(struct timespec){.tv_nsec = JANITOR_TICK_MS * 1000000L}, NULL);
+        state = AWAKE;
+        if (!tick(cu) && atomic_compare_exchange_strong(&state, &expected, ASLEEP)) return unused;
+    }
+}
+
+// The thread inherits the mask, so it never takes a signal that is meant for the program.
+static bool start_thread(void) {
+    sigset_t all;
+    sigset_t previous;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    const bool started = pthread_create(&thread, NULL, work, NULL) == 0;
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    if (started) pthread_detach(thread);
+    return started;
+}
+
+void sunzi_wake_janitor(void) {
+    if (exiting || atomic_exchange(&state, CALLED_AGAIN) != ASLEEP) return;
+    if (!start_thread()) state = ASLEEP;
+}
+
+void sunzi_give_janitor_chore(bool (*chore)(const struct driver *cu)) { extra_chore = chore; }
+
+void sunzi_hire_janitor(void) {
+    static atomic_flag hired = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&hired) && atexit(stop)) exiting = true;
+}

@@ -1,0 +1,11 @@
+// The C model: the engine's arithmetic on host memory, in plain loops. It defines the bits that the kernels give.
+#ifndef SUNZI_EMU_MODEL_MODEL_H
+#define SUNZI_EMU_MODEL_MODEL_H
+
+#include "emu/engine.h"
+
+// Carries out the request, all of whose pointers are host pointers, and fills in `outcome` but for its times and error.
+enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
+                              struct sunzi_outcome *outcome);
+
+#endif

@@ -1,0 +1,28 @@
+// The engine's one cost model, in seconds on well-scaled data: a roofline for each stage, over emu/plan/traits.h.
+#ifndef SUNZI_EMU_PLAN_COST_H
+#define SUNZI_EMU_PLAN_COST_H
+
+#include "emu/plan/plan.h"
+#include "emu/routines/actions.h"
+
+// A product's residue pass under this cut, with its scan and certificate. `moduli` is the count that it will likely
+// take.
+double sunzi_product_seconds(const struct job *job, const struct cut *cut, int moduli,
+                             const struct sunzi_tuning *tuning);
+
+// The most moduli in one task of the multiply, for a panel of so many tiles, slices included.
+int sunzi_rounds(const struct job *job, int64_t tiles, int slice_steps, const struct sunzi_tuning *tuning);
+
+// A whole product by digits, and in FP64.
+double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning);
+double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuning);
+
+// An action that is not a product.
+double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning);
+
+double sunzi_panel_count(const struct job *job, const struct cut *cut);
+
+// Of a pass whose kernels all return at once.
+double sunzi_idle_seconds(const struct job *job, const struct cut *cut);
+
+#endif

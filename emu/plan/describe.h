@@ -1,0 +1,11 @@
+// From a product and the settings to all that the result's bits depend on. The card and the workspace play no part.
+#ifndef SUNZI_EMU_PLAN_DESCRIBE_H
+#define SUNZI_EMU_PLAN_DESCRIBE_H
+
+#include "emu/engine.h"
+#include "ptx/base/job.h"
+
+// Fills in the job but for its pointers into the workspace and its panel. False if the product is too large.
+bool sunzi_describe(struct job *job, const struct sunzi_product *product, const struct sunzi_tuning *tuning);
+
+#endif

@@ -1,0 +1,153 @@
+#include "emu/plan/layout.h"
+
+#include "ptx/math/squares.h"
+
+bool sunzi_shares_planes(const struct job *job, const struct cut *cut) {
+    return job->twins && cut->bands[0] == sunzi_padded_bands(job, 0) && cut->bands[1] == sunzi_padded_bands(job, 1);
+}
+
+static void *take(uintptr_t *at, size_t count, size_t size) {
+    void *start = (void *)*at;
+    *at += sunzi_aligned(count * size);
+    return start;
+}
+
+static void place_side(struct side *side, const struct job *job, size_t positions, uintptr_t *at) {
+    const struct terms *t = &job->terms;
+    const size_t lines = job->product.batch * side->count;
+    const size_t bands = job->product.batch * side->band_count;
+    const size_t extents = t->refines ? bands * slab_count(t) * t->parts : 0;
+    side->sums = take(at, (1 + t->refines) * lines * job->chunks * t->parts, sizeof *side->sums);
+    side->lines = take(at, bands * TILE * readings_of(t), sizeof *side->lines);
+    side->bands = take(at, bands * t->parts, sizeof *side->bands);
+    side->strips = take(at, extents * (TILE / strip_lines(t->parts)), sizeof *side->strips);
+    side->extents = take(at, extents, sizeof *side->extents);
+    side->spikes = take(at, t->refines * lines, sizeof *side->spikes);
+    side->profile = take(at, positions, sizeof *side->profile);
+}
+
+static uintptr_t place_tables(struct job *job, bool verify, uintptr_t at) {
+    const struct terms *t = &job->terms;
+    job->samples = verify ? take(&at, SAMPLES, sizeof *job->samples) : NULL;
+    if (job->method != SUNZI_BY_RESIDUES) return at;
+    const size_t tiles = job->tile_count;
+    const size_t positions = t->fixed || job->twins ? 0 : job->product.batch * t->depth; // that may be rebalanced
+    uintptr_t twin = at;
+    place_side(&job->side[0], job, positions, &at);
+    place_side(&job->side[1], job, positions, job->twins ? &twin : &at);
+    job->probed = take(&at, t->fixed ? 0 : 2 * t->parts * PROBES, sizeof *job->probed);
+    job->shifts = take(&at, positions, sizeof *job->shifts);
+    job->needs = take(&at, tiles, sizeof *job->needs);
+    job->weights = take(&at, tiles, sizeof *job->weights);
+    job->live = take(&at, t->refines ? (tiles + quad_count(job)) * mask_words(t) : 0, sizeof *job->live);
+    job->least = take(&at, tiles, sizeof *job->least);
+    job->hard_list = take(&at, tiles, sizeof *job->hard_list);
+    return at;
+}
+
+size_t sunzi_table_bytes(const struct job *job, bool verify) {
+    struct job copy = *job;
+    return place_tables(&copy, verify, 0);
+}
+
+size_t sunzi_partial_bytes(const struct job *job) {
+    const struct terms *t = &job->terms;
+    if (job->method == SUNZI_BY_DIGITS) {
+        const int slices = local_slices(t, square_count(job));
+        return slices > 1 ? sizeof(double[SQUARE][SQUARE]) * square_count(job) * slices : 0;
+    }
+    // Any number of the tiles may turn out hard, and one alone takes the most slices.
+    const int64_t tasks =
+        t->hard_by_digits ? squares_in_tiles(t, job->tile_count) : (int64_t)job->tile_count * t->parts;
+    const int slices =
+        t->hard_by_digits ? min_int(ceil_div(t->depth, STEP), MOST_LOCAL_SLICES) : most_fp64_slices(t, 1);
+    const int slots = t->hard_by_digits ? LOCAL_SLOTS : fp64_slots(t);
+    const size_t slot_bytes = t->hard_by_digits ? sizeof(double[SQUARE][SQUARE]) : sizeof(double[TILE][TILE]);
+    return slices > 1 ? (tasks * slices < slots ? tasks * slices : slots) * slot_bytes : 0;
+}
+
+// The arrays of a panel, in their order.
+enum { UNITS, PLANES_OF_A, PLANES_OF_B, RESIDUES, PANEL_ARRAYS };
+
+static void measure_panel(size_t bytes[PANEL_ARRAYS], const struct job *job, const struct cut *cut) {
+    const size_t tiles = (size_t)cut->members * cut->bands[0] * cut->bands[1];
+    const size_t band_bytes = (size_t)cut->members * cut->planes * cut->steps * BLOCK_BYTES;
+    bytes[UNITS] = sunzi_aligned(tiles / 2 * sizeof(struct unit));
+    bytes[PLANES_OF_A] = band_bytes * cut->bands[0];
+    bytes[PLANES_OF_B] = sunzi_shares_planes(job, cut) ? 0 : band_bytes * cut->bands[1];
+    bytes[RESIDUES] = tiles * cut->slots * cut->residue_planes * TILE_BYTES;
+}
+
+size_t sunzi_panel_bytes(const struct job *job, const struct cut *cut) {
+    size_t bytes[PANEL_ARRAYS];
+    measure_panel(bytes, job, cut);
+    return bytes[UNITS] + bytes[PLANES_OF_A] + bytes[PLANES_OF_B] + bytes[RESIDUES];
+}
+
+void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t base) {
+    uintptr_t at = place_tables(job, verify, base);
+    job->partials = (double *)at; // hard tiles come last, so their partial sums lie over the panel
+    size_t bytes[PANEL_ARRAYS];
+    measure_panel(bytes, job, cut);
+    job->units = take(&at, bytes[UNITS], 1);
+    job->side[0].planes = take(&at, bytes[PLANES_OF_A], 1);
+    job->side[1].planes = bytes[PLANES_OF_B] ? take(&at, bytes[PLANES_OF_B], 1) : job->side[0].planes;
+    job->residues = take(&at, bytes[RESIDUES], 1);
+}
+
+static size_t split_side_bytes(const struct job *job, struct ahead ahead, int side) {
+    const size_t groups = ahead.side[side] && !(side && job->twins) ? job->product.batch * squares_along(job, side) : 0;
+    return groups * ceil_div(job->terms.depth, STEP) * sizeof(struct split_step);
+}
+
+size_t sunzi_ahead_bytes(const struct job *job, struct ahead ahead) {
+    return split_side_bytes(job, ahead, 0) + split_side_bytes(job, ahead, 1);
+}
+
+void sunzi_place_without_panels(struct job *job, struct ahead ahead, bool verify, uintptr_t base) {
+    uintptr_t at = place_tables(job, verify, base);
+    job->partials = take(&at, sunzi_partial_bytes(job), 1);
+    for (int side = 0; side < 2; side++)
+        job->side[side].planes = ahead.side[side] ? take(&at, split_side_bytes(job, ahead, side), 1) : NULL;
+    if (job->twins) job->side[1].planes = job->side[0].planes;
+}
+
+// Steps one coordinate on, or back to 0 at its end.
+static bool wraps(int32_t *first, int size, int all) {
+    *first = all - *first > size ? *first + size : 0;
+    return !*first;
+}
+
+bool sunzi_next_panel(struct job *job, const struct cut *cut) {
+    struct panel *p = &job->panel;
+    const int batch = (int)job->product.batch;
+    const struct panel before = *p;
+    if (!p->members)
+        p->first_member = p->first_band[0] = p->first_band[1] = p->first_step = 0;
+    else if (wraps(&p->first_step, cut->steps, cut->all_steps) &&
+             wraps(&p->first_band[1], cut->bands[1], sunzi_padded_bands(job, 1)) &&
+             wraps(&p->first_band[0], cut->bands[0], sunzi_padded_bands(job, 0)) &&
+             wraps(&p->first_member, cut->members, batch))
+        return false;
+
+    p->members = min_int(cut->members, batch - p->first_member);
+    p->steps = min_int(cut->steps, cut->all_steps - p->first_step);
+    for (int s = 0; s < 2; s++) {
+        p->bands[s] = min_int(cut->bands[s], sunzi_padded_bands(job, s) - p->first_band[s]);
+        p->stale[s] = !before.members || before.first_member != p->first_member || before.first_step != p->first_step ||
+                      before.first_band[s] != p->first_band[s];
+    }
+    p->stale[1] = p->stale[1] && !sunzi_shares_planes(job, cut);
+    p->slice_steps = cut->slice_steps;
+    p->slices = ceil_div(p->steps, cut->slice_steps);
+    p->slots = cut->slots;
+    p->first_slot = p->first_step > 0;
+    return true;
+}
+
+bool sunzi_is_last_panel(const struct job *job) {
+    const struct panel *p = &job->panel;
+    return p->first_member + p->members == job->product.batch &&
+           p->first_band[0] + p->bands[0] == sunzi_padded_bands(job, 0) &&
+           p->first_band[1] + p->bands[1] == sunzi_padded_bands(job, 1);
+}

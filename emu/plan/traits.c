@@ -1,0 +1,64 @@
+#include "emu/plan/traits.h"
+
+const struct kernel_traits sunzi_kernels[KERNELS] = {
+#define KERNEL(name, image, ...) {"sunzi_" #name, __VA_ARGS__},
+#include "emu/plan/kernels.def"
+};
+
+// The first that suits the card serves it.
+static const struct multiplier multipliers[] = {
+    {.sm = 90, .kernel = KERNEL_multiply_wgmma, .int8_share = 1, .task_seconds = 1.35e-6},
+    {.sm = 90, .kernel = KERNEL_multiply_mma, .int8_share = 0.63, .task_seconds = 1.2e-6},
+    {.sm = 0, .kernel = KERNEL_multiply_mma, .int8_share = 1, .task_seconds = 1.2e-6},
+};
+
+static const struct local_traits local_kernels[] = {
+    {.sm = 90,
+     .step_seconds = 2.75e-6,
+     .split_seconds = 1.6e-6,
+     .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
+     .int8_share = 0.8,
+     .task_seconds = 1.7e-6,
+     .slice_seconds = 0.4e-6,
+     .shared_speed = 1.4},
+    {.sm = 0,
+     .step_seconds = 2.75e-6,
+     .split_seconds = 1.6e-6,
+     .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
+     .int8_share = 1,
+     .task_seconds = 1.7e-6,
+     .slice_seconds = 0.4e-6,
+     .shared_speed = 1},
+};
+
+const struct timing sunzi_timing = {
+    .product_seconds = 52e-6,
+    .panel_seconds = 30e-6,
+    .launch_seconds = 4e-6,
+    .scan = {.bandwidth_share = 0.95},
+    .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},
+    .add_slices = {.bandwidth_share = 0.8},
+    .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.5e-9, .a_modulus = 0.048e-9},
+    .copy = {.bandwidth_share = 0.8},
+    .substitute = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.2e-6, 0.4e-6}},
+    .factor = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},
+    .fp64_share = 1.05,
+    .fp64_task_seconds = 10e-6,
+    .second_stage_share = 0.35,
+};
+
+const struct multiplier *sunzi_multiplier(const struct sunzi_tuning *tuning) {
+    const struct multiplier *m = multipliers;
+    while ((m->sm && m->sm != tuning->rates.sm) || (tuning->mma_only && m->kernel != KERNEL_multiply_mma)) m++;
+    return m;
+}
+
+const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning) {
+    const struct local_traits *kernel = local_kernels;
+    while (kernel->sm && kernel->sm != tuning->rates.sm) kernel++;
+    return kernel;
+}
+
+double sunzi_int8_rate(const struct sunzi_tuning *tuning) {
+    return tuning->rates.int8 * sunzi_multiplier(tuning)->int8_share;
+}

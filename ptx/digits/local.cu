@@ -1,0 +1,341 @@
+// The local path: a whole product in one launch, or the hard tiles of one by residues. Nothing but A, B and D passes
+// through memory. Each step is first split quickly. A patch that then fails its check has the step split again with
+// care, and one that still fails takes that step in FP64.
+#include "ptx/base/writer.cuh"
+#include "ptx/digits/local_fp64.cuh"
+
+// Diagonal d is the sum of the products of digits i and j with i + j = d. The registers hold this many diagonals.
+constexpr int HELD_DIAGONALS = 4;
+
+// Adds COUNT diagonals from FIRST on. Each digit of A meets a window of B's, which slides down as the digit goes up.
+template <int FIRST, int COUNT, int HALVES_AT_ONCE>
+SHARED_FN void add_diagonals(int32_t (&sums)[HELD_DIAGONALS][PATCH_FRAGMENTS][MMA_SUMS], PatchAddresses from) {
+#pragma unroll HALVES_AT_ONCE
+    for (int half = 0; half < 2; half++, from.flip()) {
+        uint32_t b[FIRST + COUNT][MMA_WORDS];
+        UNROLL for (int j = FIRST + 1; j < FIRST + COUNT; j++) load_matrices(b[j], from.b + j * LOCAL_PLANE_BYTES);
+        UNROLL for (int i = 0; i < FIRST + COUNT; i++) {
+            uint32_t a[MMA_WORDS];
+            load_matrices(a, from.a + i * LOCAL_PLANE_BYTES);
+            if (i <= FIRST) load_matrices(b[FIRST - i], from.b + (FIRST - i) * LOCAL_PLANE_BYTES);
+            UNROLL for (int d = COUNT - 1; d >= 0; d--) {
+                if (FIRST + d < i) continue;
+                UNROLL for (int j = 0; j < PATCH_FRAGMENTS; j++) mma(sums[d][j], a, b[FIRST + d - i] + 2 * j);
+            }
+        }
+    }
+}
+
+// The four diagonals from FIRST on, as far as the level goes, with a carry into the last.
+template <int FIRST, int HALVES_AT_ONCE> SHARED_FN void make_diagonals(int32_t (&out)[PATCH_SUMS][HELD_DIAGONALS],
+                                                                       PatchAddresses from, int level,
+                                                                       const int32_t (&carry)[PATCH_SUMS]) {
+    int32_t sums[HELD_DIAGONALS][PATCH_FRAGMENTS][MMA_SUMS] = {};
+    UNROLL for (int e = 0; e < PATCH_SUMS; e++) sums[HELD_DIAGONALS - 1][e / MMA_SUMS][e % MMA_SUMS] = carry[e];
+    if (FIRST == 0 || level > FIRST + 2)
+        add_diagonals<FIRST, HELD_DIAGONALS, HALVES_AT_ONCE>(sums, from);
+    else if (level > FIRST)
+        add_diagonals<FIRST, 2, HALVES_AT_ONCE>(sums, from);
+    UNROLL for (int i = 0; i < PATCH_SUMS * HELD_DIAGONALS; i++) {
+        const int e = i / HELD_DIAGONALS;
+        out[e][i % HELD_DIAGONALS] = sums[i % HELD_DIAGONALS][e / MMA_SUMS][e % MMA_SUMS];
+    }
+}
+
+template <bool UNROLLED, int PARTS> SHARED_FN void add_digit_products(Entries<PARTS> &sums, const job &job,
+                                                                      const LocalMemory &memory, int patch, int level) {
+    const PatchAddresses from(memory, patch);
+    const int32_t none[PATCH_SUMS] = {};
+    int32_t diagonals[PATCH_SUMS][HELD_DIAGONALS];
+    int32_t carry[PATCH_SUMS] = {};
+    int32_t lowest_pair[PATCH_SUMS];
+    uint32_t deep[PATCH_SUMS] = {};
+    if (level > QUICK_LEVEL) {
+        make_diagonals<2 * HELD_DIAGONALS, 1>(diagonals, from, level, none);
+        UNROLL for (int e = 0; e < PATCH_SUMS; e++) carry[e] = add_deep_diagonals(&deep[e], diagonals[e]);
+    }
+    make_diagonals<HELD_DIAGONALS, 1>(diagonals, from, level, carry);
+    UNROLL for (int e = 0; e < PATCH_SUMS; e++) carry[e] = add_middle_diagonals(&lowest_pair[e], diagonals[e]);
+    make_diagonals<0, 1 + UNROLLED>(diagonals, from, level, none);
+    const Scales scales(memory, patch);
+    uint32_t words[PATCH_SUMS][4];
+    bool plain = true;
+    UNROLL for (int e = 0; e < PATCH_SUMS; e++) {
+        add_top_diagonals(words[e], diagonals[e], carry[e], lowest_pair[e], deep[e]);
+        plain &= is_plain(words[e], scales.sum(e));
+    }
+    if (plain) {
+        UNROLL for (int e = 0; e < PATCH_SUMS; e++)
+            sums.add(job.product, e, round_plain_diagonals(words[e], scales.sum(e)));
+    } else {
+        UNROLL for (int e = 0; e < PATCH_SUMS; e++) sums.add(job.product, e, round_diagonals(words[e], scales.sum(e)));
+    }
+}
+
+template <int PARTS> SHARED_FN int patch_entries(const job &job, square at, int patch) {
+    return written_entries(&job, at.first[0] + patch_row() / PARTS, at.first[1] + patch_column(patch) / PARTS,
+                           PATCH / PARTS);
+}
+
+// For the log.
+template <int PARTS>
+SHARED_FN void count_patch(const job &job, LocalMemory &memory, int patch, int positions, int level) {
+    if (!memory.is_logged || !leads_warp()) return;
+    atomicAdd(&memory.terms[kind_of_level(level)],
+              (uint64_t)patch_entries<PARTS>(job, memory.task.at, patch) * positions);
+    if (level != FP64_LEVEL) atomicMax(&memory.moduli, moduli_like(level));
+}
+
+// The two patches take turns in the first place, since registers cannot be indexed.
+template <int PARTS> SHARED_FN void rotate(Entries<PARTS> (&sums)[PATCHES]) {
+    const Entries<PARTS> first = sums[0];
+    sums[0] = sums[1];
+    sums[1] = first;
+}
+
+// The task's first live step from `step` on, or its end.
+template <int PARTS> SHARED_FN int skip_dead_steps(const job &job, LocalMemory &memory, int step) {
+    const int live = next_live_step(&job, memory.task.at, span_of(step, memory.task.steps.end));
+#pragma unroll 1
+    for (int patch = 0; patch < PATCHES && live != step; patch++)
+        count_patch<PARTS>(job, memory, patch, positions_in_steps(&job.terms, span_of(step, live)), NO_LEVEL);
+    return live;
+}
+
+// A bit for each of the warp's patches that has entries.
+SHARED_FN uint8_t &present_patches(LocalMemory &memory) { return memory.present[fresh_thread() / WARP_SIZE]; }
+
+// Nearly every step has both patches at the quick level, so that case is written out.
+template <int PARTS> SHARED_FN void add_patches(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory,
+                                                int step, uint32_t verdict) {
+    if (memory.is_logged) {
+#pragma unroll 1
+        for (int patch = 0; patch < PATCHES; patch++) {
+            const int level = level_of(verdict, patch);
+            if (level < NOT_WANTED) count_patch<PARTS>(job, memory, patch, positions_in_step(&job.terms, step), level);
+        }
+    }
+    if (level_of(verdict, 0) == QUICK_LEVEL && level_of(verdict, 1) == QUICK_LEVEL) {
+        UNROLL for (int patch = 0; patch < PATCHES; patch++) {
+            add_digit_products<true>(sums[patch], job, memory, patch, QUICK_LEVEL);
+        }
+        return;
+    }
+#pragma unroll 1
+    for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
+        const int level = level_of(verdict, patch);
+        if (level == FP64_LEVEL)
+            add_in_fp64(sums[0], job, memory.task.at, patch, step);
+        else if (level != NO_LEVEL && level < NOT_WANTED)
+            add_digit_products<false>(sums[0], job, memory, patch, level);
+    }
+}
+
+template <int PARTS> SHARED_FN void add_steps(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory) {
+    bool careful = job.method == SUNZI_BY_RESIDUES;
+    uint32_t wanted = present_patches(memory);
+    for (int step = memory.task.steps.first;;) {
+        if (memory.skips) step = skip_dead_steps<PARTS>(job, memory, step);
+        if (step >= memory.task.steps.end) return;
+        const uint32_t verdict = careful ? split_carefully<PARTS>(job, memory, step, wanted)
+                                         : split_quickly<PARTS>(job, memory, step, wanted);
+        add_patches(sums, job, memory, step, verdict);
+        wanted = (level_of(verdict, 0) == NOT_YET) | (level_of(verdict, 1) == NOT_YET) << 1;
+        const bool again = __syncthreads_or(wanted);
+        careful = again || verdict & NOT_CALM;
+        if (again) continue;
+        wanted = present_patches(memory);
+        step++;
+    }
+}
+
+template <int PARTS>
+SHARED_FN void write_patch(const Entries<PARTS> &sums, const job &job, square at, int patch, bool all_written) {
+    using E = Entries<PARTS>;
+    constexpr int COUNT = E::ROWS * E::COLUMNS;
+    value x[COUNT];
+    UNROLL for (int e = 0; e < COUNT; e++) x[e] = sums.at[e % E::ROWS][e / E::ROWS];
+    const auto offset = [](int e) { return Displacement{e % E::ROWS * 8, e / E::ROWS / 2 * 8 + e / E::ROWS % 2}; };
+    write_entries<PARTS>(job.product, x, at.member, E::row(at, 0), E::column(at, patch, 0), all_written, offset);
+}
+
+// As arrives_last(), but the counter also gathers whether any of the blocks met huge terms. It is used only once.
+SHARED_FN bool arrives_last_of(uint32_t *counter, uint32_t blocks, LocalMemory &memory) {
+    constexpr uint32_t HUGE_MARK = 1 << 16;
+    __syncthreads();
+    bool last = false;
+    if (fresh_thread() == 0) {
+        const uint32_t before = add_in_order(counter, 1 + memory.is_huge * HUGE_MARK);
+        last = before % HUGE_MARK + 1 == blocks;
+        memory.is_huge |= before >= HUGE_MARK;
+    }
+    return __syncthreads_or(last);
+}
+
+// The block that finishes a group's last slice adds them all, in order, and the one that finishes the last group adds
+// the groups. A sum takes the slot of its first slice. Returns whether this block has the square's.
+template <int PARTS> SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory) {
+    static_assert(MOST_LOCAL_SLICES <= GROUP_SLICES * GROUP_SLICES && 2 * LOCAL_SLOTS <= MOST_FP64_SLOTS / 2,
+                  "the control block counts the arrivals of two rounds");
+    constexpr int DOUBLES = Entries<PARTS>::DOUBLES;
+    constexpr int SLOT = SQUARE * SQUARE;
+    const LocalTask &task = memory.task;
+    const uint32_t first_slot = task.index * task.slices;
+#pragma unroll 1
+    for (int gap = 1; gap < task.slices; gap *= GROUP_SLICES) {
+        const int group = task.slice / GROUP_SLICES * GROUP_SLICES;
+        const int first = gap == 1 ? group : 0;
+        const int count = gap == 1 ? min(task.slices - group, GROUP_SLICES) : ceil_div(task.slices, GROUP_SLICES);
+        double *own = job.partials + (first_slot + (gap == 1 ? task.slice : group)) * SLOT + fresh_thread();
+        UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) own[i * THREADS] = sums[i / DOUBLES][i % DOUBLES];
+        uint32_t *counter = memory.control->arrivals + (gap > 1) * LOCAL_SLOTS + first_slot + first;
+        if (!arrives_last_of(counter, count, memory)) return false;
+        sums[0] = sums[1] = {};
+        const double *from = job.partials + (first_slot + first) * SLOT + fresh_thread();
+#pragma unroll 2
+        for (int slice = 0; slice < count; slice++, from += gap * SLOT) {
+            UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
+                sums[i / DOUBLES][i % DOUBLES] =
+                    add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
+            }
+        }
+    }
+    return true;
+}
+
+// Whether a sum overflows depends on its order. So if a slice had huge terms, the task becomes the whole square.
+SHARED_FN bool must_do_over(const job &job, LocalMemory &memory) {
+    LocalTask &task = memory.task;
+    if (!memory.is_huge) return false;
+    __syncthreads(); // every thread is done with the slices
+    if (fresh_thread() == 0) {
+        task.slices = 1;
+        task.steps = slice_steps(&job, task.at, 0, 1);
+    }
+    __syncthreads();
+    return true;
+}
+
+template <int PARTS> SHARED_FN bool is_all_written(const LocalMemory &memory) {
+    return memory.task.entries == SQUARE / PARTS * SQUARE / PARTS;
+}
+
+template <int PARTS> SHARED_FN void do_task(const job &job, LocalMemory &memory) {
+    const square &at = memory.task.at;
+    uint32_t present = (1 << PATCHES) - 1;
+    if (!is_all_written<PARTS>(memory))
+        present = (patch_entries<PARTS>(job, at, 0) > 0) | (patch_entries<PARTS>(job, at, 1) > 0) << 1;
+    if (leads_warp()) present_patches(memory) = present;
+    __syncwarp();
+    Entries<PARTS> sums[PATCHES];
+    do {
+        sums[0] = sums[1] = {};
+        add_steps(sums, job, memory);
+        if (memory.task.slices == 1) break;
+        if (!add_slices(sums, job, memory)) return;
+    } while (must_do_over(job, memory));
+#pragma unroll 1
+    for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
+        if (present_patches(memory) >> patch & 1) write_patch(sums[0], job, at, patch, is_all_written<PARTS>(memory));
+    }
+}
+
+SHARED_FN void describe_task(LocalTask &task, const job &job, const LocalMemory &memory, uint32_t number) {
+    const uint32_t squares = memory.squares;
+    task.slices = memory.slices;
+    task.entries = -1;
+    if (number >= squares * task.slices) return;
+    task.slice = task.slices > 1 ? number / squares : 0;
+    task.index = number - task.slice * squares;
+    const square at = task.at = square_at(&job, task.index);
+    task.steps = slice_steps(&job, at, task.slice, task.slices);
+    task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.terms));
+    UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
+        task.members[side] = member_of(&job.side[side].matrix, job.terms.parts, at.member);
+        if (is_split_ahead(job, side)) task.ahead[side] = split_step_at(&job, side, at.member, at.first[side], 0);
+    }
+}
+
+// By the first warp. The host knows how many tasks a product by digits has, and the card deals their blocks out, so
+// a block's are known ahead. Those of hard tiles are claimed one by one.
+SHARED_FN void take_task(const job &job, LocalMemory &memory) {
+    const bool claims = job.method == SUNZI_BY_RESIDUES;
+    const uint32_t lane = fresh_thread();
+    const uint32_t taken = memory.taken;
+    const uint32_t place = claims ? 0 : taken % FOUND_TASKS;
+    if (place == 0 && lane < (claims ? 1 : FOUND_TASKS)) {
+        const uint32_t dealt = blockIdx.x + (taken + lane) * gridDim.x;
+        describe_task(memory.found[lane], job, memory,
+                      claims ? atomicAdd(&memory.control->counters.next_hard_task, 1) : dealt);
+    }
+    __syncwarp();
+    if (lane < sizeof(LocalTask) / 4) ((uint32_t *)&memory.task)[lane] = ((const uint32_t *)&memory.found[place])[lane];
+    if (lane) return;
+    memory.taken = taken + 1;
+    memory.is_huge = false;
+}
+
+template <int PARTS> SHARED_FN void multiply(const job &job) {
+    extern __shared__ __align__(128) uint8_t shared[];
+    LocalMemory &memory = *(LocalMemory *)shared;
+    begin(job, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY);
+    if (!square_count(&job) || is_halted(&job)) return;
+    if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
+    if (fresh_thread() == 0) {
+        memory.is_logged = job.slate;
+        memory.control = job.control;
+        memory.moduli = 0;
+        memory.taken = 0;
+        memory.skips = skips_slabs(&job);
+        memory.squares = square_count(&job);
+        memory.slices = local_slices(&job.terms, memory.squares);
+    }
+    for (;;) {
+        __syncthreads();
+        if (fresh_thread() < WARP_SIZE) take_task(job, memory);
+        __syncthreads();
+        if (memory.task.entries < 0) break;
+        if (memory.task.entries) do_task<PARTS>(job, memory);
+    }
+    if (!memory.is_logged) return;
+    if (fresh_thread() < TERM_KINDS) add_terms(memory.control->outcome, fresh_thread(), memory.terms[fresh_thread()]);
+    if (fresh_thread() == 0) atomicMax(&memory.control->outcome.moduli, memory.moduli);
+}
+
+// Splits the sides that many squares share, once and ahead of them. A block takes one step of one square's lines.
+template <int PARTS> SHARED_FN void split_ahead(const job &job) {
+    const uint32_t steps = ceil_div(job.terms.depth, STEP);
+    const uint32_t groups[2] = {job.side[0].planes ? squares_along(&job, 0) : 0,
+                                splits_second_side(&job) ? squares_along(&job, 1) : 0};
+    const Pieces pieces{{groups[0], groups[1]}, steps, (uint32_t)job.product.batch};
+    for (uint32_t index = blockIdx.x; index < pieces.count(); index += gridDim.x) {
+        const auto [side, member, group, step] = pieces.at(job, index);
+        split_step &to = *split_step_at(&job, side, member, group * (SQUARE / PARTS), step);
+        uint64_t bits[GROUP] = {};
+        Reader<PARTS>(job, side, member, Reader<PARTS>::line_in(group)).load(bits, step);
+        const DigitWriter<PARTS, SQUARE * STEP> writer{to.planes[0], to.scales};
+        UNROLL for (int part = 0; part < PARTS; part++) writer.split_quickly(bits, part);
+    }
+}
+
+// The first kernel of a product by digits, if it needs one. On sm_120 a fourth block would make it spill.
+KERNEL(split_ahead, THREADS, __CUDA_ARCH__ >= 1200 ? 3 : 4) {
+    begin(job, SUNZI_STAGE_SPLIT);
+    if (blockIdx.x == 0) clear_control(*job.control);
+    if (job.product.is_complex)
+        split_ahead<2>(job);
+    else
+        split_ahead<1>(job);
+}
+
+// Only sm_90, and sm_100 which shares its PTX, have the shared memory for a second block.
+constexpr int BLOCKS = __CUDA_ARCH__ == 900 ? 2 : 1;
+
+// Turing's shared memory is too small for the planes, so its traits never choose these.
+KERNEL(local_real, THREADS, BLOCKS) {
+    if (!ON_TURING) multiply<1>(job);
+}
+
+KERNEL(local_complex, THREADS, BLOCKS) {
+    if (!ON_TURING) multiply<2>(job);
+}

@@ -1,0 +1,317 @@
+// The local kernel's two ways of splitting a step into planes of digits in shared memory.
+#pragma once
+
+#include "ptx/digits/digits.cuh"
+
+constexpr int PATCHES = 2; // of a warp
+
+// A patch is fragments side by side, and a thread has PATCH_SUMS of its entries.
+constexpr int PATCH_FRAGMENTS = PATCH / MMA_COLUMNS;
+constexpr int PATCH_SUMS = PATCH_FRAGMENTS * MMA_SUMS;
+static_assert(PATCH == MMA_ROWS, "a patch is one fragment high");
+
+// In place of a level: the patch is not asked for, or the quick split will not do for it.
+constexpr uint32_t NOT_WANTED = 0xfe;
+constexpr uint32_t NOT_YET = 0xff;
+
+// What a split tells a warp: a byte for each patch, and above them whether the next step needs care.
+constexpr uint32_t NOT_CALM = 1 << 8 * PATCHES;
+
+SHARED_FN int level_of(uint32_t verdict, int patch) { return verdict >> 8 * patch & 0xff; }
+
+static_assert(PATCHES * WARPS * PATCH * PATCH == SQUARE * SQUARE, "the warps cover the square");
+
+// A slice of a square. It stays in shared memory, since the registers are full.
+struct LocalTask {
+    square at;
+    double *members[2];
+    const split_step *ahead[2]; // a side's first step, if it is split ahead
+    span steps;
+    uint32_t index; // of the square
+    int32_t slice, slices;
+    int32_t entries; // that are written; negative once there are no more tasks
+};
+
+constexpr int FOUND_TASKS = 8; // at a time, a lane to each
+
+struct LocalMemory {
+    uint8_t planes[DEEPEST_LEVEL][2][SQUARE * STEP]; // the careful split first keeps its magnitudes in two of them
+    int32_t scales[2][SQUARE];
+    int32_t profile[2][STEP];
+    int32_t deepest, moduli;
+    LocalTask task, found[FOUND_TASKS];
+    struct control *control; // or the compiler keeps it in two registers throughout
+    uint8_t present[WARPS];
+    uint32_t squares, slices;
+    uint32_t taken; // tasks, by this block
+    bool is_huge, is_logged, skips;
+    unsigned long long terms[TERM_KINDS];
+};
+
+static_assert(sizeof(LocalMemory) <= LOCAL_SHARED_BYTES, "the launch must cover the shared memory");
+static_assert(LOCAL_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
+
+SHARED_FN bool is_split_ahead(const job &job, int side) {
+    return job.method == SUNZI_BY_DIGITS && job.side[side].planes;
+}
+
+// Where a warp's patch starts in the square, in lines. With few rows or few columns, all four schedulers have work.
+SHARED_FN int patch_row() { return fresh_thread() / (2 * WARP_SIZE) * PATCH; }
+SHARED_FN int patch_column(int patch) { return (fresh_thread() / WARP_SIZE % 2 + 2 * patch) * PATCH; }
+
+// The addresses from which a lane loads a patch's fragments of plane 0, for the first half of the step.
+struct PatchAddresses {
+    uint32_t a, b;
+
+    __device__ PatchAddresses(const LocalMemory &memory, int patch) {
+        const int lane = fresh_thread() % WARP_SIZE;
+        a = shared_address(memory.planes[0][0]) + block_offset(patch_row() + lane % 16, lane / 16);
+        b = shared_address(memory.planes[0][1]) +
+            block_offset(patch_column(patch) + lane / 16 * 8 + lane % 8, lane / 8 % 2);
+    }
+
+    // The second half is two pieces on, which under the swizzle flips one bit of the address.
+    __device__ void flip() {
+        a ^= MMA_BYTES;
+        b ^= MMA_BYTES;
+    }
+
+    template <class Sum> __device__ void multiply_plane(Sum (&sums)[1][PATCH_FRAGMENTS][MMA_SUMS], int plane) {
+        UNROLL for (int half = 0; half < 2; half++) {
+            uint32_t x[1][MMA_WORDS], y[1][MMA_WORDS];
+            load_matrices(x[0], a + plane * LOCAL_PLANE_BYTES);
+            load_matrices(y[0], b + plane * LOCAL_PLANE_BYTES);
+            mma_tile(sums, x, y);
+            flip();
+        }
+    }
+};
+
+// The exponents of the scales of a thread's two rows and four columns of a patch. Its sum number e lies in row
+// e % 4 / 2 and in column e / 4 * 2 + e % 2 of them.
+struct Scales {
+    int32_t rows[2];
+    int2 columns[2];
+
+    __device__ Scales(const LocalMemory &memory, int patch) {
+        UNROLL for (int i = 0; i < 2; i++) {
+            rows[i] = memory.scales[0][patch_row() + 8 * i + fresh_thread() % WARP_SIZE / 4];
+            columns[i] = *(const int2 *)&memory.scales[1][patch_column(patch) + 8 * i + fresh_thread() % 4 * 2];
+        }
+    }
+
+    __device__ int row(int e) const { return rows[e % 4 / 2]; }
+    __device__ int column(int e) const { return e % 2 ? columns[e / 4].y : columns[e / 4].x; }
+    __device__ int sum(int e) const { return row(e) + column(e); }
+};
+
+// Writes a side's planes of digits in shared memory, and has the stages of the careful split.
+template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
+    using Writer = DigitWriter<PARTS, LOCAL_PLANE_BYTES>;
+    using R = typename Writer::R;
+    using Writer::COUNT, Writer::WORDS, Writer::line, Writer::line_max, Writer::store, Writer::store_bytes;
+    LocalMemory &memory;
+    int side;
+
+    __device__ Splitter(LocalMemory &memory, int side)
+        : Writer{memory.planes[0][side], memory.scales[side]}, memory(memory), side(side) {}
+
+    __device__ R reader(const job &job) const {
+        const LocalTask &task = memory.task;
+        return R(job, side, task.at.member, task.at.first[side] + R::line_in(0), task.members[side]);
+    }
+
+    // Starts to copy a step that was split ahead.
+    __device__ void copy_split_step(int step) const {
+        static_assert(SQUARE * STEP == PIECE_BYTES * THREADS, "a thread copies one piece of each plane");
+        const split_step &from = memory.task.ahead[side][step];
+        const int offset = PIECE_BYTES * fresh_thread();
+        Copies<QUICK_LEVEL + 1, Spaced<LOCAL_PLANE_BYTES>> planes;
+        UNROLL for (int i = 0; i <= QUICK_LEVEL; i++) {
+            planes.start(i, shared_address(memory.planes[0][side]) + offset, from.planes[i] + offset, true);
+        }
+        Copies<1, Spaced<0>>().start(0, shared_address(memory.scales[side]) + offset,
+                                     (const uint8_t *)from.scales + offset, offset < sizeof from.scales);
+    }
+
+    __device__ void read_heights(int32_t (&heights)[GROUP], const job &job, int step) const {
+        uint64_t bits[GROUP] = {};
+        reader(job).load(bits, step);
+        if (R::are_normal(bits)) {
+            UNROLL for (int i = 0; i < GROUP; i++) heights[i] = normal_height(bits[i]);
+        } else {
+            UNROLL for (int i = 0; i < GROUP; i++) heights[i] = height_of(unpack(bits[i]));
+        }
+    }
+
+    static __device__ int32_t greatest(const int32_t (&heights)[GROUP], int part) {
+        int32_t own = ZERO_HEIGHT;
+        UNROLL for (int i = part; i < GROUP; i += PARTS) own = max(own, heights[i]);
+        return line_max(own);
+    }
+
+    // The profile keeps a lane's positions side by side. The warp's lines are merged by halves: at each turn a thread
+    // hands on half of its positions, and takes the other half from its partner.
+    __device__ void add_to_profile(const int32_t (&heights)[GROUP]) const {
+        int32_t weights[COUNT];
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            const int32_t top = greatest(heights, part);
+            UNROLL for (int i = 0; i < COUNT; i++) {
+                const int weight = local_weight(heights[i * PARTS + part], top);
+                weights[i] = part ? max(weights[i], weight) : weight;
+            }
+        }
+        int first = R::lane() * COUNT;
+        UNROLL for (int turn = 0; turn < 4 - PARTS; turn++) {
+            const int mask = R::LANES << turn;
+            const int half = COUNT / 2 >> turn;
+            const bool upper = fresh_thread() & mask;
+            UNROLL for (int i = 0; i < COUNT / 2; i++) {
+                if (i >= half) continue;
+                const int32_t taken = __shfl_xor_sync(ALL_LANES, upper ? weights[i] : weights[i + half], mask);
+                weights[i] = max(upper ? weights[i + half] : weights[i], taken);
+            }
+            first += upper ? half : 0;
+        }
+        UNROLL for (int i = 0; i < 2; i++) atomicMax(&memory.profile[side][first + i], weights[i]);
+    }
+
+    // Also keeps each entry's drop, part by part.
+    __device__ void write_magnitudes(uint32_t (&drops)[GROUP / 4], int32_t (&heights)[GROUP], bool flatten_b) const {
+        UNROLL for (int i = 0; i < GROUP; i++) {
+            heights[i] = shifted_height(heights[i], shift_at(i / PARTS, flatten_b), side);
+        }
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            const int scale = scale_of(greatest(heights, part));
+            if (R::lane() == 0) memory.scales[side][line(part)] = scale;
+            UNROLL for (int half = 0; half < 2; half++) {
+                uint32_t words[WORDS];
+                UNROLL for (int i = 0; i < WORDS; i++) {
+                    const int32_t *two = heights + half * GROUP / 2 + 2 * i * PARTS + part;
+                    words[i] = join_halves(local_magnitude(two[0], scale), local_magnitude(two[PARTS], scale));
+                }
+                store(half, part, words);
+            }
+            UNROLL for (int i = 0; i < WORDS; i++) {
+                const int32_t *four = heights + 4 * i * PARTS + part;
+                drops[part * WORDS + i] =
+                    pack_bytes<0>(drop_of(four[0], scale), drop_of(four[PARTS], scale), drop_of(four[2 * PARTS], scale),
+                                  drop_of(four[3 * PARTS], scale));
+            }
+        }
+    }
+
+    __device__ int shift_at(int i, bool flatten_b) const {
+        return local_shift(memory.profile[0][R::lane() * COUNT + i], memory.profile[1][R::lane() * COUNT + i],
+                           flatten_b);
+    }
+
+    __device__ void write_digits(const job &job, int step, const uint32_t (&drops)[GROUP / 4], int deepest) const {
+        uint64_t bits[GROUP] = {};
+        reader(job).load(bits, step);
+        if (!R::are_normal(bits)) {
+            UNROLL for (int i = 0; i < GROUP; i++) bits[i] = with_normal_fraction(bits[i]);
+        }
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            uint32_t words[3][COUNT];
+            UNROLL for (int i = 0; i < COUNT; i++) {
+                uint32_t own[3];
+                careful_digits(own, unpack_normal(bits[i * PARTS + part]),
+                               drops[part * WORDS + i / 4] >> i % 4 * 8 & 0xff);
+                UNROLL for (int word = 0; word < 3; word++) words[word][i] = own[word];
+            }
+            store_bytes(0, part, words[2]);
+            store_bytes(4, part, words[1]);
+            if (deepest > QUICK_LEVEL) store_bytes(8, part, words[0]);
+        }
+    }
+};
+
+// `wanted` has a bit for each of the warp's patches.
+template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
+    UNROLL for (int side = 0; side < 2; side++) {
+        if (is_split_ahead(job, side)) Splitter<PARTS>(memory, side).copy_split_step(step);
+    }
+    commit_copies();
+#pragma unroll 1
+    for (int side = 0; side < 2; side++) {
+        // No patch that is wanted has this warp's lines, if theirs starts past the edge.
+        if (is_split_ahead(job, side) || memory.task.at.first[side] + patch_row() / PARTS >= job.side[side].count)
+            continue;
+        const Splitter<PARTS> splitter(memory, side);
+        uint64_t bits[GROUP] = {};
+        splitter.reader(job).load(bits, step);
+        UNROLL for (int part = 0; part < PARTS; part++) splitter.split_quickly(bits, part);
+    }
+    wait_for_copies<0>();
+    __syncthreads();
+    const terms &t = job.terms;
+    const int32_t threshold = quick_threshold(t.precision, t.norm_bound, charged_positions(&t, step));
+    uint32_t levels = 0;
+    UNROLL for (int patch = 0; patch < PATCHES; patch++) {
+        uint32_t sums[1][PATCH_FRAGMENTS][MMA_SUMS] = {};
+        PatchAddresses(memory, patch).multiply_plane(sums, MAGNITUDE_PLANE);
+        uint32_t least = UINT32_MAX;
+        UNROLL for (int e = 0; e < PATCH_SUMS; e++) least = min(least, sums[0][e / MMA_SUMS][e % MMA_SUMS]);
+        const uint32_t level = __all_sync(ALL_LANES, least >= threshold) ? usual_level(t.precision) : NOT_YET;
+        levels |= (wanted >> patch & 1 ? level : NOT_WANTED) << 8 * patch;
+    }
+    return levels;
+}
+
+SHARED_FN int careful_level(const job &job, LocalMemory &memory, int patch, int step) {
+    const terms &t = job.terms;
+    float sums[1][PATCH_FRAGMENTS][MMA_SUMS] = {};
+    PatchAddresses from(memory, patch);
+    UNROLL for (int half = 0; half < 2; half++) from.multiply_plane(sums, half);
+    const Scales scales(memory, patch);
+    int bits = 0;
+    UNROLL for (int e = 0; e < PATCH_SUMS; e++) {
+        const bool finite = max(scales.row(e), scales.column(e)) != NONFINITE_EXPONENT;
+        bits = max(bits, needed_bits(t.precision, t.norm_bound, charged_positions(&t, step),
+                                     sums[0][e / MMA_SUMS][e % MMA_SUMS], scales.sum(e), finite));
+        if (is_huge(sums[0][e / MMA_SUMS][e % MMA_SUMS], scales.sum(e))) memory.is_huge = true;
+    }
+    return level_for(warp_max(bits), t.deepest_level);
+}
+
+// The numbers are read twice, since the registers cannot hold them meanwhile.
+template <int PARTS>
+SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
+    using S = Splitter<PARTS>;
+    if (fresh_thread() < 2 * STEP) memory.profile[fresh_thread() / STEP][fresh_thread() % STEP] = ZERO_EXPONENT;
+    if (fresh_thread() == 0) memory.deepest = NO_LEVEL;
+    int32_t heights[2][GROUP];
+    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.read_heights(heights[side], job, step);
+    __syncthreads();
+    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.add_to_profile(heights[side]);
+    __syncthreads();
+
+    int fall[2] = {};
+    UNROLL for (int i = fresh_thread() % WARP_SIZE, turn = 0; turn < STEP / WARP_SIZE; i += WARP_SIZE, turn++) {
+        UNROLL for (int s = 0; s < 2; s++) fall[s] += local_fall(memory.profile[s][i], memory.profile[1 - s][i]);
+    }
+    UNROLL for (int s = 0; s < 2; s++) fall[s] = warp_sum(fall[s]);
+    const bool flatten_b = fall[1] >= fall[0];
+    uint32_t drops[2][GROUP / 4];
+    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.write_magnitudes(drops[side], heights[side], flatten_b);
+    __syncthreads();
+
+    uint32_t levels = 0;
+#pragma unroll 1
+    for (int patch = 0; patch < PATCHES; patch++) {
+        const int level = wanted >> patch & 1 ? careful_level(job, memory, patch, step) : NOT_WANTED;
+        if (fresh_thread() % WARP_SIZE == 0 && level < FP64_LEVEL) atomicMax(&memory.deepest, level);
+        levels |= level << 8 * patch;
+    }
+    const bool needs_fp64 = __syncthreads_or(level_of(levels, 0) == FP64_LEVEL || level_of(levels, 1) == FP64_LEVEL);
+    const int deepest = memory.deepest;
+    if (needs_fp64 || !is_calm(&job.terms, deepest, max(fall[0], fall[1]))) levels |= NOT_CALM;
+#pragma unroll 1
+    for (int side = 0; side < 2 && deepest != NO_LEVEL; side++) {
+        S{memory, side}.write_digits(job, step, drops[0], deepest);
+        UNROLL for (int i = 0; i < GROUP / 4; i++) drops[0][i] = drops[1][i];
+    }
+    __syncthreads();
+    return levels;
+}

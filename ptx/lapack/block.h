@@ -1,0 +1,87 @@
+// The arithmetic of a diagonal block, which stays in FP64: substitution, and the Cholesky factor. The kernels and the
+// C model take each entry's terms in the order of their columns, so they agree bit for bit.
+#ifndef SUNZI_PTX_LAPACK_BLOCK_H
+#define SUNZI_PTX_LAPACK_BLOCK_H
+
+#include "ptx/base/job.h"
+
+// A larger block leaves more work in FP64, and a smaller one makes products with too short a k to gain.
+enum { BLOCK_ORDER = TILE };
+
+// The substitution kernel: a block of threads takes a warp's width of columns, and each warp a tier of rows.
+enum { SUBSTITUTE_COLUMNS = WARP_SIZE, TIER_ROWS = BLOCK_ORDER / WARPS };
+
+// Two squares of the triangle for each tier, one solved tier, and the divisors, for a complex product.
+enum {
+    SUBSTITUTE_ELEMENTS = (2 * BLOCK_ORDER + SUBSTITUTE_COLUMNS) * TIER_ROWS,
+    SUBSTITUTE_SHARED_BYTES = (2 * SUBSTITUTE_ELEMENTS + 3 * BLOCK_ORDER) * DOUBLE_BYTES,
+};
+
+// sum - x y.
+SHARED_FN struct value subtract_product(int parts, struct value sum, struct value x, struct value y) {
+    sum.re = fma(-x.re, y.re, sum.re);
+    if (parts == 1) return sum;
+    sum.re = fma(x.im, y.im, sum.re);
+    sum.im = fma(-x.im, y.re, fma(-x.re, y.im, sum.im));
+    return sum;
+}
+
+SHARED_FN struct value conjugated(struct value x) {
+    x.im = negated_if(true, x.im);
+    return x;
+}
+
+// A diagonal entry, ready for Smith's division, which squares nothing and so does not overflow needlessly.
+struct divisor {
+    double ratio, size; // the smaller part over the larger, and |entry|^2 over the larger
+    bool imaginary;     // the larger part is the imaginary one
+};
+
+SHARED_FN struct divisor make_divisor(int parts, struct value x) {
+    struct divisor d = {0, x.re, false};
+    if (parts == 1) return d;
+    d.imaginary = fabs(x.im) > fabs(x.re);
+    const double larger = d.imaginary ? x.im : x.re;
+    const double smaller = d.imaginary ? x.re : x.im;
+    d.ratio = smaller / larger;
+    d.size = fma(smaller, d.ratio, larger);
+    return d;
+}
+
+SHARED_FN struct value divided(int parts, struct value x, struct divisor d) {
+    struct value y = x;
+    if (parts == 2) {
+        y.re = d.imaginary ? fma(x.re, d.ratio, x.im) : fma(x.im, d.ratio, x.re);
+        y.im = d.imaginary ? fma(x.im, d.ratio, -x.re) : fma(-x.re, d.ratio, x.im);
+        y.im /= d.size;
+    }
+    y.re /= d.size;
+    return y;
+}
+
+// An entry of the right-hand side, as substitution starts from it.
+SHARED_FN struct value right_side(const struct factor *beta, int parts, struct value x) {
+    const struct value nothing = {-0.0, -0.0};
+    return beta->is_one ? x : scale_add(beta, parts, x, nothing);
+}
+
+// Above zero, and not NaN. By integer instructions, since every thread asks.
+SHARED_FN bool is_positive(double x) { return double_bits(x) - 1 < (uint64_t)NONFINITE_FIELD << 52; }
+
+// An entry of a column of the Cholesky factor, whose pivot has the square root `root`.
+SHARED_FN struct value factor_entry(int parts, struct value x, double root, bool on_diagonal) {
+    const struct value diagonal = {root, 0};
+    const struct value below = {x.re / root, parts == 2 ? x.im / root : 0};
+    return on_diagonal ? diagonal : below;
+}
+
+// The multiply-adds of substituting in, and of factoring, the block of an action.
+SHARED_FN uint64_t substitution_terms(const struct sunzi_product *p) {
+    return (uint64_t)(p->m * (p->m + 1) / 2) * (uint64_t)p->n * (uint64_t)p->batch;
+}
+
+SHARED_FN uint64_t factor_terms(const struct sunzi_product *p) {
+    return (uint64_t)(p->m * (p->m + 1) * (p->m + 2) / 6);
+}
+
+#endif

@@ -1,0 +1,146 @@
+// How the local path divides a product. A block takes a square of D and walks k step by step, and a warp takes a patch
+// of it at a time. Each part of a complex line counts as a line, with a scale of its own.
+#ifndef SUNZI_PTX_MATH_SQUARES_H
+#define SUNZI_PTX_MATH_SQUARES_H
+
+#include "ptx/math/digits.h"
+#include "ptx/math/fallback.h"
+
+// In lines.
+enum { SQUARE = 64, PATCH = 16 };
+
+// A plane holds one digit of both sides. The tables after the planes are small.
+enum { LOCAL_PLANE_BYTES = 2 * SQUARE * STEP, LOCAL_SHARED_BYTES = DEEPEST_LEVEL * LOCAL_PLANE_BYTES + 2048 };
+
+struct square {
+    int32_t member, first[2]; // row and column
+};
+
+// In entries of D.
+SHARED_FN int square_side(const struct terms *t) { return t->parts == 2 ? SQUARE / 2 : SQUARE; }
+
+SHARED_FN uint32_t squares_along(const struct job *job, int side) {
+    return ((uint32_t)job->side[side].count * job->terms.parts + SQUARE - 1) / SQUARE;
+}
+
+SHARED_FN uint32_t squares_in_tiles(const struct terms *t, uint32_t tiles) {
+    return tiles * (uint32_t)(TILE / SQUARE * TILE / SQUARE * t->parts * t->parts);
+}
+
+// On its own the path takes all of D. After the residues it takes their hard tiles.
+SHARED_FN uint32_t square_count(const struct job *job) {
+    if (job->method == SUNZI_BY_RESIDUES) return squares_in_tiles(&job->terms, job->control->hard_tiles);
+    return (uint32_t)job->product.batch * squares_along(job, 0) * squares_along(job, 1);
+}
+
+// Neighbours share an operand: they go along the shorter side, in swaths. A hard tile's may lie past D's edge.
+SHARED_FN struct square square_at(const struct job *job, uint32_t index) {
+    enum { SWATH = 32 };
+    const int side = square_side(&job->terms);
+    if (job->method == SUNZI_BY_RESIDUES) {
+        const uint32_t across = TILE / SQUARE * job->terms.parts;
+        const uint32_t within = index % (across * across);
+        const struct tile tile = hard_tile(job, index / (across * across));
+        const struct square square = {
+            tile.member,
+            {tile.band[0] * TILE + (int)(within % across) * side, tile.band[1] * TILE + (int)(within / across) * side}};
+        return square;
+    }
+    const uint32_t down = squares_along(job, 0);
+    const uint32_t across = squares_along(job, 1);
+    const uint32_t member = job->product.batch > 1 ? index / (down * across) : 0;
+    const uint32_t rest = index - member * down * across;
+    const bool tall = down > across;
+    const uint32_t longer = tall ? down : across;
+    const uint32_t swath = rest / (SWATH * longer) * SWATH;
+    const uint32_t width = (uint32_t)min_int((int)((tall ? across : down) - swath), SWATH);
+    const int slow = (int)((rest - swath * longer) / width);
+    const int fast = (int)(swath + rest - swath * longer - (uint32_t)slow * width);
+    const struct square square = {(int32_t)member, {(tall ? slow : fast) * side, (tall ? fast : slow) * side}};
+    return square;
+}
+
+// Few squares share k out in slices, whose sums pass through memory. Short slices are made only to give every
+// multiprocessor work, and long ones also to even out the last wave. A block adds SLICES_A_STEP of them in the time of
+// a step. They are added in groups, and then the groups' sums are.
+enum { SLICES_A_STEP = 12, LONG_SLICE_STEPS = 8, MOST_LOCAL_SLICES = 128, GROUP_SLICES = 12 };
+
+SHARED_FN int local_slices(const struct terms *t, uint32_t squares) {
+    if (!squares || squares > LOCAL_SLOTS) return 1;
+    const int steps = ceil_div(t->depth, STEP);
+    const int short_ones = min_int(LOCAL_SLOTS / 2 / (int)squares, steps);
+    const int long_ones = min_int(LOCAL_SLOTS / (int)squares, steps / LONG_SLICE_STEPS);
+    const int balanced = 1 << (32 - leading_zeros((uint32_t)(SLICES_A_STEP * steps))) / 2; // about the square root
+    const int wanted = max_int(min_int(max_int(short_ones, long_ones), min_int(balanced, MOST_LOCAL_SLICES)), 1);
+    return ceil_div(steps, ceil_div(steps, wanted));
+}
+
+// One step of a square's lines on one side, as the quick split leaves it. A side that many squares share is split ahead
+// of them into its `planes`, if the workspace has room. That changes no bit.
+struct split_step {
+    uint8_t planes[QUICK_LEVEL + 1][SQUARE * STEP]; // the last has the magnitudes
+    int32_t scales[SQUARE];
+};
+
+SHARED_FN struct split_step *split_step_at(const struct job *job, int side, int member, int first_line, int step) {
+    const uint32_t group = member * squares_along(job, side) + ((uint32_t)first_line * job->terms.parts) / SQUARE;
+    return (struct split_step *)job->side[side].planes + ((size_t)group * ceil_div(job->terms.depth, STEP) + step);
+}
+
+// Twins share theirs.
+SHARED_FN bool splits_second_side(const struct job *job) { return job->side[1].planes && !job->twins; }
+
+// The steps in which a slice of a square has terms.
+SHARED_FN struct span slice_steps(const struct job *job, struct square square, int slice, int slices) {
+    const int side = square_side(&job->terms);
+    const struct span all = positions_of(job, span_of(square.first[0], square.first[0] + side),
+                                         span_of(square.first[1], square.first[1] + side));
+    const int steps = has_terms(job) ? ceil_div(job->terms.depth, STEP) : 0;
+    const int length = slices > 1 ? ceil_div(steps, slices) : steps;
+    return common_span(span_of(all.first / STEP, ceil_div(all.end, STEP)),
+                       span_of(slice * length, (slice + 1) * length));
+}
+
+// The first of `steps` that is not in a dead slab of the square's tile, or their end.
+SHARED_FN int next_live_step(const struct job *job, struct square square, struct span steps) {
+    enum { STEPS = SLAB / STEP };
+    const struct tile tile = {square.member, {square.first[0] / TILE, square.first[1] / TILE}};
+    const uint32_t *mask = tile_mask(job, tile);
+    if (!mask || steps.first >= steps.end) return steps.first;
+    const int slab = find_slab(mask, span_of(steps.first / STEPS, ceil_div(steps.end, STEPS)), 0);
+    return min_int(max_int(slab * STEPS, steps.first), steps.end);
+}
+
+SHARED_FN int positions_in_steps(const struct terms *t, struct span steps) {
+    return min_int(steps.end * STEP, t->depth) - min_int(steps.first * STEP, t->depth);
+}
+
+SHARED_FN enum term_kind kind_of_level(int level) {
+    return level == NO_LEVEL ? SKIPPED_TERMS : level == FP64_LEVEL ? FP64_TERMS : LOCAL_TERMS;
+}
+
+SHARED_FN int positions_in_step(const struct terms *t, int step) { return min_int(t->depth - step * STEP, STEP); }
+
+// Whether a step in FP64 goes term by term, and not to the tensor cores. A triangular operand's zeros must not meet a
+// NaN or an Inf, and a step across a diagonal has no one stride.
+SHARED_FN bool adds_singly(const struct job *job, struct square square, int step) {
+    bool singly = false;
+    UNROLL for (int side = 0; side < 2; side++) {
+        const struct sunzi_matrix *x = &job->side[side].matrix;
+        singly |= is_triangular(x) || (x->structure && square.first[side] / STEP == step);
+    }
+    return singly;
+}
+
+// For the margin. Few roundings follow a last step, so a very short one may draw on the rest of the product's bound.
+SHARED_FN int charged_positions(const struct terms *t, int step) {
+    return max_int(positions_in_step(t, step), min_int(t->depth, SHORTEST_STEP));
+}
+
+// After a careful step the next is careful too, unless this one needed no more than a quick one would have given.
+SHARED_FN bool is_calm(const struct terms *t, int deepest, int fall) {
+    enum { CALM_FALL = 2 * STEP };
+    return deepest <= usual_level(t->precision) && fall <= CALM_FALL;
+}
+
+#endif

@@ -1,0 +1,146 @@
+// The libraries' parameter lists. Each is written once, as P(type, name), and expands to a declaration, to an
+// initialiser of struct sunzi_arguments, or to a call from that struct. Enums pass as int and all pointers alike, and a
+// cuDoubleComplex passes as a double _Complex does, on both x86-64 and aarch64.
+#ifndef SUNZI_SHIM_COMMON_SIGNATURES_H
+#define SUNZI_SHIM_COMMON_SIGNATURES_H
+
+#include <stdint.h>
+
+// The arguments of any entry point; those that it lacks are zero. GEMV's x and y are `b` and `c`, and their increments
+// are `ldb` and `ldc`. In the legacy API the enums are letters, and the scalars come by value.
+struct sunzi_arguments {
+    void *handle;
+    int64_t side, uplo, op_a, op_b, diagonal, m, n, k, batch;
+    const void *alpha, *beta, *a, *b, *c;
+    int64_t lda, ldb, ldc, stride_a, stride_b, stride_c;
+    int64_t type_a, type_b, type_c, compute, algorithm;
+    double _Complex alpha_value, beta_value;
+    // Every call clears this struct, so what no entry point has together shares its room.
+    union {
+        struct {
+            void *d, *matmul, *layout_a, *layout_b, *layout_c, *layout_d, *lt_algorithm, *stream;
+            void *workspace, *host_workspace, *parameters, *info;
+            uint64_t workspace_size, host_workspace_size;
+            int64_t workspace_elements;
+            // A grouped batch has host arrays of `groups` values, in `alpha` and `beta` too.
+            int64_t groups;
+            const void *ops_a, *ops_b, *ms, *ns, *ks, *ldas, *ldbs, *ldcs, *batches;
+        };
+        struct { // of a routine that is only watched, which are passed on unread
+            uint64_t lead1, lead2, lead3, lead4, lead5;
+            uint64_t word1, word2, word3, word4, word5, word6, word7, word8, word9, word10, word11, word12, word13,
+                word14, word15, word16, word17;
+            double lowest, highest;
+        };
+    };
+};
+
+#define SUNZI_AS_PARAMETER(type, name) type name
+#define SUNZI_AS_FIELD(type, name) .name = (name)
+#define SUNZI_AS_ARGUMENT(type, name) ((type)arguments->name)
+
+// clang-format off
+#define SUNZI_GEMM_HEAD(P, T) \
+    P(void *, handle), P(int, op_a), P(int, op_b), P(T, m), P(T, n), P(T, k), P(const void *, alpha)
+#define SUNZI_GEMV_HEAD(P, T) P(void *, handle), P(int, op_a), P(T, m), P(T, n), P(const void *, alpha)
+#define SUNZI_PLAIN(P, T, x) P(const void *, x), P(T, ld##x)
+#define SUNZI_TYPED(P, T, x) P(const void *, x), P(int, type_##x), P(T, ld##x)
+#define SUNZI_OPERANDS(P, T, MATRIX) MATRIX(P, T, a), MATRIX(P, T, b), P(const void *, beta), MATRIX(P, T, c)
+#define SUNZI_STRIDED_OPERANDS(P, T, MATRIX) \
+    MATRIX(P, T, a), P(long long, stride_a), MATRIX(P, T, b), P(long long, stride_b), P(const void *, beta), \
+    MATRIX(P, T, c), P(long long, stride_c), P(T, batch)
+#define SUNZI_EX_TAIL(P) P(int, compute), P(int, algorithm)
+#define SUNZI_GROUP_PLAIN(P, x) P(const void *, x), P(const void *, ld##x##s)
+#define SUNZI_GROUP_TYPED(P, x) P(const void *, x), P(int, type_##x), P(const void *, ld##x##s)
+#define SUNZI_GROUPS(P, T, MATRIX) \
+    P(void *, handle), P(const void *, ops_a), P(const void *, ops_b), P(const void *, ms), P(const void *, ns), \
+    P(const void *, ks), P(const void *, alpha), MATRIX(P, a), MATRIX(P, b), P(const void *, beta), MATRIX(P, c), \
+    P(T, groups), P(const void *, batches)
+#define SUNZI_RANK_HEAD(P, T) P(void *, handle), P(int, uplo), P(int, op_a), P(T, n), P(T, k), P(const void *, alpha)
+
+#define SUNZI_LIST_GEMM(P, T)            SUNZI_GEMM_HEAD(P, T), SUNZI_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_GEMM_EX(P, T)         SUNZI_GEMM_HEAD(P, T), SUNZI_OPERANDS(P, T, SUNZI_TYPED), SUNZI_EX_TAIL(P)
+#define SUNZI_LIST_GEMM_ARRAY(P, T)      SUNZI_LIST_GEMM(P, T), P(T, batch)
+#define SUNZI_LIST_GEMM_ARRAY_EX(P, T) \
+    SUNZI_GEMM_HEAD(P, T), SUNZI_OPERANDS(P, T, SUNZI_TYPED), P(T, batch), SUNZI_EX_TAIL(P)
+#define SUNZI_LIST_GEMM_STRIDED(P, T)    SUNZI_GEMM_HEAD(P, T), SUNZI_STRIDED_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_GEMM_STRIDED_EX(P, T) \
+    SUNZI_GEMM_HEAD(P, T), SUNZI_STRIDED_OPERANDS(P, T, SUNZI_TYPED), SUNZI_EX_TAIL(P)
+#define SUNZI_LIST_GEMM_GROUPED(P, T)    SUNZI_GROUPS(P, T, SUNZI_GROUP_PLAIN)
+#define SUNZI_LIST_GEMM_GROUPED_EX(P, T) SUNZI_GROUPS(P, T, SUNZI_GROUP_TYPED), P(int, compute)
+#define SUNZI_LIST_GEMV(P, T)            SUNZI_GEMV_HEAD(P, T), SUNZI_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_GEMV_ARRAY(P, T)      SUNZI_LIST_GEMV(P, T), P(T, batch)
+#define SUNZI_LIST_GEMV_STRIDED(P, T)    SUNZI_GEMV_HEAD(P, T), SUNZI_STRIDED_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_RANK_K(P, T) \
+    SUNZI_RANK_HEAD(P, T), SUNZI_PLAIN(P, T, a), P(const void *, beta), SUNZI_PLAIN(P, T, c)
+#define SUNZI_LIST_RANK_2K(P, T)         SUNZI_RANK_HEAD(P, T), SUNZI_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_SYMM(P, T) \
+    P(void *, handle), P(int, side), P(int, uplo), P(T, m), P(T, n), P(const void *, alpha), \
+    SUNZI_OPERANDS(P, T, SUNZI_PLAIN)
+#define SUNZI_LIST_TRSM(P, T) \
+    P(void *, handle), P(int, side), P(int, uplo), P(int, op_a), P(int, diagonal), P(T, m), P(T, n), \
+    P(const void *, alpha), SUNZI_PLAIN(P, T, a), SUNZI_PLAIN(P, T, b)
+#define SUNZI_LIST_TRSM_ARRAY(P, T)      SUNZI_LIST_TRSM(P, T), P(T, batch)
+#define SUNZI_LIST_TRMM(P, T)            SUNZI_LIST_TRSM(P, T), SUNZI_PLAIN(P, T, c)
+#define SUNZI_LIST_MATMUL(P, T) \
+    P(void *, handle), P(void *, matmul), P(const void *, alpha), P(const void *, a), P(void *, layout_a), \
+    P(const void *, b), P(void *, layout_b), P(const void *, beta), P(const void *, c), P(void *, layout_c), \
+    P(void *, d), P(void *, layout_d), P(void *, lt_algorithm), P(void *, workspace), P(uint64_t, workspace_size), \
+    P(void *, stream)
+
+#define SUNZI_LEGACY_OPERANDS(P, T) \
+    P(T, alpha_value), SUNZI_PLAIN(P, int, a), SUNZI_PLAIN(P, int, b), P(T, beta_value), SUNZI_PLAIN(P, int, c)
+#define SUNZI_LIST_LEGACY_GEMM(P, T) \
+    P(unsigned char, op_a), P(unsigned char, op_b), P(int, m), P(int, n), P(int, k), SUNZI_LEGACY_OPERANDS(P, T)
+#define SUNZI_LIST_LEGACY_GEMV(P, T)     P(unsigned char, op_a), P(int, m), P(int, n), SUNZI_LEGACY_OPERANDS(P, T)
+#define SUNZI_LIST_LEGACY_RANK_K(P, T) \
+    P(unsigned char, uplo), P(unsigned char, op_a), P(int, n), P(int, k), P(T, alpha_value), SUNZI_PLAIN(P, int, a), \
+    P(T, beta_value), SUNZI_PLAIN(P, int, c)
+#define SUNZI_LIST_LEGACY_RANK_2K(P, T) \
+    P(unsigned char, uplo), P(unsigned char, op_a), P(int, n), P(int, k), SUNZI_LEGACY_OPERANDS(P, T)
+#define SUNZI_LIST_LEGACY_HER2K(P, T) \
+    P(unsigned char, uplo), P(unsigned char, op_a), P(int, n), P(int, k), P(T, alpha_value), SUNZI_PLAIN(P, int, a), \
+    SUNZI_PLAIN(P, int, b), P(double, beta_value), SUNZI_PLAIN(P, int, c)
+#define SUNZI_LIST_LEGACY_SYMM(P, T) \
+    P(unsigned char, side), P(unsigned char, uplo), P(int, m), P(int, n), SUNZI_LEGACY_OPERANDS(P, T)
+#define SUNZI_LIST_LEGACY_TRSM(P, T) \
+    P(unsigned char, side), P(unsigned char, uplo), P(unsigned char, op_a), P(unsigned char, diagonal), P(int, m), \
+    P(int, n), P(T, alpha_value), SUNZI_PLAIN(P, int, a), SUNZI_PLAIN(P, int, b)
+#define SUNZI_LIST_STREAM(P, T)          P(void *, stream)
+#define SUNZI_LIST_NOTHING(P, T)
+
+#define SUNZI_LIST_POTRF(P, T) \
+    P(void *, handle), P(int, uplo), P(T, n), SUNZI_PLAIN(P, T, a), P(void *, workspace), P(T, workspace_elements), \
+    P(void *, info)
+#define SUNZI_LIST_POTRF_X(P, T) \
+    P(void *, handle), P(void *, parameters), P(int, uplo), P(T, n), P(int, type_a), SUNZI_PLAIN(P, T, a), \
+    P(int, compute), P(void *, workspace), P(uint64_t, workspace_size), P(void *, host_workspace), \
+    P(uint64_t, host_workspace_size), P(void *, info)
+
+// On both architectures an integer or a pointer takes one register or stack slot of 64 bits, and doubles have registers
+// of their own. So a routine that is only watched needs no more than a count of each.
+#define SUNZI_WORDS_6(P) \
+    P(uint64_t, word1), P(uint64_t, word2), P(uint64_t, word3), P(uint64_t, word4), P(uint64_t, word5), \
+    P(uint64_t, word6)
+#define SUNZI_WORDS_7(P) SUNZI_WORDS_6(P), P(uint64_t, word7)
+#define SUNZI_WORDS_8(P) SUNZI_WORDS_7(P), P(uint64_t, word8)
+#define SUNZI_WORDS_9(P) SUNZI_WORDS_8(P), P(uint64_t, word9)
+#define SUNZI_WORDS_10(P) SUNZI_WORDS_9(P), P(uint64_t, word10)
+#define SUNZI_WORDS_11(P) SUNZI_WORDS_10(P), P(uint64_t, word11)
+#define SUNZI_WORDS_12(P) SUNZI_WORDS_11(P), P(uint64_t, word12)
+#define SUNZI_WORDS_13(P) SUNZI_WORDS_12(P), P(uint64_t, word13)
+#define SUNZI_WORDS_14(P) SUNZI_WORDS_13(P), P(uint64_t, word14)
+#define SUNZI_WORDS_15(P) SUNZI_WORDS_14(P), P(uint64_t, word15)
+#define SUNZI_WORDS_16(P) SUNZI_WORDS_15(P), P(uint64_t, word16)
+#define SUNZI_WORDS_17(P) SUNZI_WORDS_16(P), P(uint64_t, word17)
+#define SUNZI_LEAD_4(P) P(void *, handle), P(uint64_t, lead1), P(uint64_t, lead2), P(uint64_t, lead3)
+#define SUNZI_LEAD_5(P) SUNZI_LEAD_4(P), P(uint64_t, lead4)
+#define SUNZI_LEAD_6(P) SUNZI_LEAD_5(P), P(uint64_t, lead5)
+#define SUNZI_LIST_WORDS(P, T)           SUNZI_WORDS_##T(P)
+#define SUNZI_LIST_WORDS_AND_RANGE(P, T) SUNZI_WORDS_##T(P), P(double, lowest), P(double, highest)
+#define SUNZI_LIST_TYPE_AFTER_4(P, T)    SUNZI_LEAD_4(P), P(int, type_a), SUNZI_WORDS_##T(P)
+#define SUNZI_LIST_TYPE_AFTER_5(P, T)    SUNZI_LEAD_5(P), P(int, type_a), SUNZI_WORDS_##T(P)
+#define SUNZI_LIST_TYPE_AFTER_6(P, T)    SUNZI_LEAD_6(P), P(int, type_a), SUNZI_WORDS_##T(P)
+// clang-format on
+
+#endif
