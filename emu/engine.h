@@ -12,7 +12,7 @@ enum sunzi_status {
     SUNZI_NO_DRIVER,    // no usable libcuda, device or context, as in the child of a fork
     SUNZI_NO_KERNEL,    // the kernels do not load in this context; sunzi_load_failure() says why
     SUNZI_CAPTURE,      // the stream is being captured, and the graph cannot take the call
-    SUNZI_NO_MEMORY,    // not even the smallest panels fit, or those that do would lose to native FP64
+    SUNZI_NO_MEMORY,    // not even the smallest parcels fit, or those that do would lose to native FP64
     SUNZI_TOO_LARGE,    // more tiles than the kernels can index
     SUNZI_DRIVER_ERROR, // a driver call failed
     SUNZI_BROKEN,       // a driver call failed after a part of what the call reads was overwritten
@@ -89,7 +89,7 @@ struct sunzi_tuning {
     struct sunzi_rates rates;
     size_t workspace;    // most bytes of device memory, for all of the process's calls on the card together
     bool auto_workspace; // take the least that keeps nearly all the speed, and only a share of what is free
-    // If the card is short of memory, and the panels that fit would take longer than this, refuse. 0 never refuses.
+    // If the card is short of memory, and the parcels that fit would take longer than this, refuse. 0 never refuses.
     double native_seconds;
     int sm_target;           // the multiprocessors to fill, or 0 for all
     bool mma_only;           // use the mma.sync kernel on Hopper too

@@ -1,8 +1,9 @@
-// The host queues every stage that the data might call for, and a kernel that the GPU's own decisions make needless
+// The host queues every kernel that the data might call for, and a kernel that the GPU's own decisions make needless
 // returns at once.
 #include "emu/enqueue.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 #include "emu/plan/cost.h"
 #include "emu/plan/prepare.h"
@@ -20,8 +21,6 @@ struct queue {
     bool launched, wrote;
 };
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-
 static int most_blocks(const struct queue *q, enum kernel kernel) {
     const struct context *context = q->lease->context;
     const struct kernel_traits *traits = &sunzi_kernels[kernel];
@@ -38,7 +37,7 @@ static bool may_overlap(const struct lease *lease) {
     return lease->context->overlaps && (!lease->stream || lease->stream == CU_STREAM_LEGACY);
 }
 
-static void launch(struct queue *q, enum kernel kernel, int64_t pieces) {
+static void launch(struct queue *q, enum kernel kernel, int64_t portions) {
     if (q->walk.stopped) return;
     const int most = most_blocks(q, kernel);
     q->job.control = (struct control *)q->lease->base;
@@ -46,27 +45,27 @@ static void launch(struct queue *q, enum kernel kernel, int64_t pieces) {
     q->job.info = q->request->operation == SUNZI_CHOLESKY ? q->request->info : NULL;
     q->job.opens_call = !q->launched;
     q->launched = true;
-    const struct launch launch = {kernel, (int)smaller(pieces, most), q->lease->stream, may_overlap(q->lease)};
+    const struct launch launch = {kernel, (int)MIN(portions, most), q->lease->stream, may_overlap(q->lease)};
     q->walk.stopped = sunzi_launch(q->lease->context, launch, &q->job) != CUDA_SUCCESS;
 }
 
 // For a kernel that writes the caller's memory.
-static void launch_writer(struct queue *q, enum kernel kernel, int64_t pieces) {
-    launch(q, kernel, pieces);
+static void launch_writer(struct queue *q, enum kernel kernel, int64_t portions) {
+    launch(q, kernel, portions);
     q->wrote |= !q->walk.stopped;
 }
 
 static enum kernel for_type(const struct job *job, enum kernel real) { return real + job->product.is_complex; }
 
 // Groups of lines that one block reads at a time.
-static int64_t groups_in(const struct job *job, int64_t bands) { return bands * 2 * job->terms.parts; }
+static int64_t groups_in(const struct job *job, int64_t belts) { return belts * 2 * job->rules.parts; }
 
-static int64_t panel_tiles(const struct panel *p) { return (int64_t)p->members * p->bands[0] * p->bands[1]; }
+static int64_t parcel_tiles(const struct parcel *p) { return (int64_t)p->members * p->belts[0] * p->belts[1]; }
 
 // With one more for the block that lists the units, which must not be the only one.
-static int64_t split_pieces(const struct job *job) {
-    const struct panel *p = &job->panel;
-    return 2 + groups_in(job, (int64_t)p->members * (p->stale[0] * p->bands[0] + p->stale[1] * p->bands[1])) * p->steps;
+static int64_t split_portions(const struct job *job) {
+    const struct parcel *p = &job->parcel;
+    return 2 + groups_in(job, (int64_t)p->members * (p->stale[0] * p->belts[0] + p->stale[1] * p->belts[1])) * p->steps;
 }
 
 static void place(struct queue *q, const struct cut *cut) {
@@ -75,34 +74,34 @@ static void place(struct queue *q, const struct cut *cut) {
 
 static void certify(struct queue *q, const struct plan *plan) {
     struct job *job = &q->job;
-    const int64_t bands = job->product.batch * (job->side[0].band_count + (job->twins ? 0 : job->side[1].band_count));
-    place(q, job->terms.fixed ? &plan->residues : &plan->magnitudes);
-    launch(q, for_type(job, KERNEL_scan_real), groups_in(job, bands) * job->chunks);
-    job->first_panel = true;
-    if (job->terms.fixed) {
-        launch(q, for_type(job, KERNEL_certify_real), bands);
+    const int64_t belts = job->product.batch * (job->side[0].belt_count + (job->twins ? 0 : job->side[1].belt_count));
+    place(q, job->rules.fixed ? &plan->residues : &plan->magnitudes);
+    launch(q, for_type(job, KERNEL_scan_real), groups_in(job, belts) * job->chunks);
+    job->first_parcel = true;
+    if (job->rules.fixed) {
+        launch(q, for_type(job, KERNEL_certify_real), belts);
         return;
     }
-    job->panel = (struct panel){.unit_rows = 1};
-    while (!q->walk.stopped && sunzi_next_panel(job, &plan->magnitudes)) {
-        job->last_panel = sunzi_is_last_panel(job);
-        launch(q, for_type(job, KERNEL_certify_real), split_pieces(job) + PROBES / THREADS);
-        launch(q, KERNEL_multiply_magnitudes, panel_tiles(&job->panel) / 2 * job->terms.parts * job->terms.parts);
-        job->first_panel = false;
+    job->parcel = (struct parcel){.unit_rows = 1};
+    while (!q->walk.stopped && sunzi_next_parcel(job, &plan->magnitudes)) {
+        job->last_parcel = sunzi_is_last_parcel(job);
+        launch(q, for_type(job, KERNEL_certify_real), split_portions(job) + PROBES / THREADS);
+        launch(q, KERNEL_multiply_magnitudes, parcel_tiles(&job->parcel) / 2 * job->rules.parts * job->rules.parts);
+        job->first_parcel = false;
     }
 }
 
 // The blocks claim their tasks, so one wave of them is enough.
 static void finish_hard_tiles(struct queue *q) {
     const struct job *job = &q->job;
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     const int64_t tiles = job->tile_count;
     if (falls_back_wide(t)) {
         launch_writer(q, KERNEL_fp64_wide, tiles * (TILE * TILE / THREADS));
     } else if (t->hard_by_digits) {
         const enum kernel kernel = for_type(job, KERNEL_local_real);
         const int64_t most_tasks = (int64_t)squares_in_tiles(t, tiles) * ceil_div(t->depth, STEP);
-        launch_writer(q, kernel, smaller(most_tasks, q->lease->context->resident[kernel]));
+        launch_writer(q, kernel, MIN(most_tasks, q->lease->context->resident[kernel]));
     } else {
         launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * most_fp64_slices(t, 1));
     }
@@ -112,18 +111,19 @@ static void finish_hard_tiles(struct queue *q) {
 static void queue_pass(struct queue *q, const struct cut *cut, int fewest_planes) {
     enum { BLOCKS_A_TILE = 4 }; // of the kernels that add slices, for each plane, and that reconstruct
     struct job *job = &q->job;
-    const struct panel *p = &job->panel;
+    const struct parcel *p = &job->parcel;
     const struct multiplier *multiplier = sunzi_multiplier(q->lease->tuning);
     const int planes = cut->residue_planes;
     place(q, cut);
-    job->panel = (struct panel){.planes = span_of(fewest_planes, planes + 1), .unit_rows = sunzi_unit_rows(multiplier)};
-    while (!q->walk.stopped && sunzi_next_panel(job, cut)) {
-        job->panel.rounds = sunzi_rounds(job, panel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
-        launch(q, KERNEL_split, split_pieces(job));
-        launch(q, multiplier->kernel, panel_tiles(p) / 2 * planes * p->slices);
-        if (p->first_slot + p->slices > 1) launch(q, KERNEL_add_slices, panel_tiles(p) * planes * BLOCKS_A_TILE);
+    job->parcel =
+        (struct parcel){.planes = span_of(fewest_planes, planes + 1), .unit_rows = sunzi_unit_rows(multiplier)};
+    while (!q->walk.stopped && sunzi_next_parcel(job, cut)) {
+        job->parcel.rounds = sunzi_rounds(job, parcel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
+        launch(q, KERNEL_split, split_portions(job));
+        launch(q, multiplier->kernel, parcel_tiles(p) / 2 * planes * p->slices);
+        if (p->first_slot + p->slices > 1) launch(q, KERNEL_add_slices, parcel_tiles(p) * planes * BLOCKS_A_TILE);
         if (p->first_step + p->steps == cut->all_steps)
-            launch_writer(q, for_type(job, KERNEL_reconstruct_real), panel_tiles(p) * BLOCKS_A_TILE);
+            launch_writer(q, for_type(job, KERNEL_reconstruct_real), parcel_tiles(p) * BLOCKS_A_TILE);
     }
 }
 
@@ -140,7 +140,7 @@ static void open_product(struct queue *q, const struct plan *plan) {
         return;
     }
     struct job *job = &q->job;
-    sunzi_place_without_panels(job, plan->ahead, q->lease->tuning->verify, q->lease->base + q->head_bytes);
+    sunzi_place_without_parcels(job, plan->ahead, q->lease->tuning->verify, q->lease->base + q->head_bytes);
     const size_t steps_ahead = sunzi_ahead_bytes(job, plan->ahead) / sizeof(struct split_step);
     if (steps_ahead)
         launch(q, KERNEL_split_ahead, (int64_t)steps_ahead);
@@ -150,7 +150,7 @@ static void open_product(struct queue *q, const struct plan *plan) {
 
 static void compute_by_digits(struct queue *q) {
     const uint32_t squares = square_count(&q->job);
-    launch_writer(q, for_type(&q->job, KERNEL_local_real), (int64_t)squares * local_slices(&q->job.terms, squares));
+    launch_writer(q, for_type(&q->job, KERNEL_local_real), (int64_t)squares * local_slices(&q->job.rules, squares));
 }
 
 static void enqueue_product(struct queue *q, const struct sunzi_product *product) {

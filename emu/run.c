@@ -9,7 +9,7 @@ static bool would_lose(const struct sunzi_request *request, const struct lease *
            sunzi_prepare(request, tuning, lease->bytes).seconds >= tuning->native_seconds;
 }
 
-// When the owner cannot deliver what it offered, smaller panels may still do.
+// When the owner cannot deliver what it offered, smaller parcels may still do.
 static enum sunzi_status reserve(const struct sunzi_request *request, const struct owner *owner, struct lease *lease,
                                  struct sunzi_forecast forecast) {
     for (size_t wanted = forecast.bytes;;) {

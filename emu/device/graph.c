@@ -123,7 +123,7 @@ static struct graph_workspace *find_workspace(const struct lease *lease) {
 static size_t budget(size_t limit) { return limit / CROWD_SHARE; }
 
 // A graph can be updated only from one with the same nodes, and frameworks treat a refusal as an error. So a call gets
-// all that it wants, and with that the same panels as in any other capture, for as long as it possibly can: to the
+// all that it wants, and with that the same parcels as in any other capture, for as long as it possibly can: to the
 // user's limit, or to half of what is free.
 static enum sunzi_status offer(struct lease *lease, size_t wanted, size_t least) {
     const struct driver *cu = lease->context->cu;
@@ -135,7 +135,7 @@ static enum sunzi_status offer(struct lease *lease, size_t wanted, size_t least)
     if (wanted > w->mapped && cu->cuMemGetInfo(&available, &total)) return SUNZI_DRIVER_ERROR;
     const size_t allowed =
         lease->tuning->auto_workspace ? SIZE_MAX : sunzi_less(lease->tuning->workspace, held[w->ordinal]);
-    const size_t room = sunzi_smaller(available / 2, allowed);
+    const size_t room = MIN(available / 2, allowed);
     const size_t growth = sunzi_less(wanted, w->mapped);
     lease->bytes = growth <= room ? wanted : sunzi_between(w->mapped + room / CROWD_SHARE, least, wanted);
     lease->card_is_short = growth > available / 2;
@@ -167,7 +167,7 @@ static CUresult grow(const struct lease *lease, struct graph_workspace *w) {
     CUresult result = cu->cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
     if (!result && !w->base) {
         CUdeviceptr base;
-        w->range = rounded_up(sunzi_smaller(lease->tuning->workspace, lease->context->device->memory), granule);
+        w->range = rounded_up(MIN(lease->tuning->workspace, lease->context->device->memory), granule);
         result = cu->cuMemAddressReserve(&base, w->range, 0, 0, 0);
         if (!result) w->base = base;
     }

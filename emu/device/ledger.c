@@ -92,7 +92,7 @@ static struct mark *mark_call(struct account *account, size_t bytes) {
 }
 
 static size_t share_of(const struct bid *bid, size_t others) {
-    const size_t room = sunzi_less(sunzi_smaller(bid->limit, bid->spare), others);
+    const size_t room = sunzi_less(MIN(bid->limit, bid->spare), others);
     return sunzi_between(others ? room / CROWD_SHARE : sunzi_lone_share(room), bid->least, bid->wanted);
 }
 

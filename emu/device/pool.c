@@ -108,7 +108,7 @@ static enum sunzi_status offer(struct lease *lease, size_t wanted, size_t least)
     const size_t room = free_bytes(lease, pool, wanted + sunzi_ledger_others(context, stream));
     const size_t spare = room / (lease->tuning->auto_workspace ? FREE_SHARE : 1);
     // On WSL2 an allocation past what is free does not fail, but spills into slow system memory.
-    const size_t limit = sunzi_smaller(sunzi_less(pool->limit, graphs), room);
+    const size_t limit = MIN(sunzi_less(pool->limit, graphs), room);
     const struct bid bid = {stream, wanted, least, .limit = limit, .spare = spare};
     struct grant grant;
     const enum sunzi_status status = sunzi_ledger_open(context, &bid, &grant);

@@ -3,6 +3,8 @@
 #ifndef SUNZI_EMU_DEVICE_WORKSPACE_H
 #define SUNZI_EMU_DEVICE_WORKSPACE_H
 
+#include <sys/param.h>
+
 #include "emu/device/context.h"
 
 // The graph that a stream is being captured into.
@@ -42,7 +44,7 @@ size_t sunzi_graph_bytes(int ordinal);
 
 // Under a limit that the user set, gives back what the pool holds beyond the part that `graphs` bytes leave. Memory of
 // calls that the program has not waited for goes at the next direct call, or once idle. A capture does not shrink
-// instead, since it must get the same panels whatever is running.
+// instead, since it must get the same parcels whatever is running.
 void sunzi_make_room_for_graphs(const struct lease *lease, size_t graphs);
 
 // Has `on_end(argument)` called, on a thread of the driver's, when the last copy of the graph is gone and has finished.
@@ -53,12 +55,11 @@ CUresult sunzi_tie_to_graph(const struct driver *cu, CUgraph graph, void (*on_en
 bool sunzi_trim_idle_pools(const struct driver *cu);
 bool sunzi_free_dead_graphs(const struct driver *cu);
 
-static inline size_t sunzi_smaller(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t sunzi_less(size_t a, size_t b) { return a > b ? a - b : 0; }
 
 // `share`, but no less than `least` and no more than `wanted`.
 static inline size_t sunzi_between(size_t share, size_t least, size_t wanted) {
-    return share < least ? least : sunzi_smaller(share, wanted);
+    return share < least ? least : MIN(share, wanted);
 }
 
 // Beside others, a stream or a graph takes one part in this many of what they leave. A dozen fit in a limit of 1 GiB.

@@ -10,8 +10,8 @@ static struct sums merge_pairwise(struct sums *s, int count) {
 
 // In the kernels' order: within a chunk each lane's steps and then the lanes, and likewise the chunks of each merger.
 struct sums sunzi_model_scan_line(const struct job *job, int side, int member, int line, int part) {
-    const int parts = job->terms.parts;
-    const int steps = ceil_div(job->terms.depth, STEP);
+    const int parts = job->rules.parts;
+    const int steps = ceil_div(job->rules.depth, STEP);
     struct sums of_merger[MERGERS], of_lane[8];
     for (int i = 0; i < MERGERS; i++) of_merger[i] = no_sums();
     for (int chunk = 0; chunk < job->chunks; chunk++) {
@@ -30,41 +30,41 @@ struct sums sunzi_model_scan_line(const struct job *job, int side, int member, i
 
 static void scan(const struct job *job, int s) {
     const struct side *side = &job->side[s];
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     for (int member = 0; member < job->product.batch; member++)
         for (int row = 0; row < side->count; row++) {
             struct sums sums[2] = {no_sums(), no_sums()};
             for (int part = 0; part < parts; part++) sums[part] = sunzi_model_scan_line(job, s, member, row, part);
             const bool has_spikes = job->control->found.masked && spikes_at(job, s, member, row)->count;
-            const struct description d = marked(describe_parts(sums, parts, job->terms.depth), has_spikes);
-            for (int reading = 0; reading < readings_of(&job->terms); reading++)
+            const struct description d = marked(describe_parts(sums, parts, job->rules.depth), has_spikes);
+            for (int reading = 0; reading < readings_of(&job->rules); reading++)
                 *line_at(job, s, member, row, reading) = d.line[reading];
             for (int paired = 0; paired < parts; paired++) {
-                struct band *band = band_of_side(job, s, member * side->band_count + row / TILE, paired);
-                *band = row % TILE ? merge_bands(*band, d.band[paired]) : d.band[paired];
+                struct belt *belt = belt_of_side(job, s, member * side->belt_count + row / TILE, paired);
+                *belt = row % TILE ? merge_belts(*belt, d.belt[paired]) : d.belt[paired];
             }
         }
 }
 
-static struct band worst_band(const struct job *job, int side, bool paired) {
-    struct band all = *band_of_side(job, side, 0, paired);
-    for (int at = 1; at < job->product.batch * job->side[side].band_count; at++)
-        all = merge_bands(all, *band_of_side(job, side, at, paired));
+static struct belt worst_belt(const struct job *job, int side, bool paired) {
+    struct belt all = *belt_of_side(job, side, 0, paired);
+    for (int at = 1; at < job->product.batch * job->side[side].belt_count; at++)
+        all = merge_belts(all, *belt_of_side(job, side, at, paired));
     return all;
 }
 
 static struct scheme scheme_of(const struct job *job) {
-    const uint32_t flags[2] = {worst_band(job, 0, false).flags, worst_band(job, 1, false).flags};
+    const uint32_t flags[2] = {worst_belt(job, 0, false).flags, worst_belt(job, 1, false).flags};
     int lopsided = 0;
     for (int index = 0; index < job->tile_count; index++) lopsided += is_lopsided(job, index);
-    return choose_scheme(&job->terms, flags, lopsided, job->tile_count);
+    return choose_scheme(&job->rules, flags, lopsided, job->tile_count);
 }
 
 static float agreement(const struct job *job, const struct scheme *scheme) {
     int sum = 0;
     int valid = 0;
-    for (int index = 0; index < PROBES && !job->terms.fixed; index++) {
-        for (int i = 0; i < 2 * job->terms.parts; i++) fetch_probe(job, index, i % 2, i / 2);
+    for (int index = 0; index < PROBES && !job->rules.fixed; index++) {
+        for (int i = 0; i < 2 * job->rules.parts; i++) fetch_probe(job, index, i % 2, i / 2);
         const int found = probe(scheme, probed_term_at(job, scheme, index));
         sum += max_int(found, 0);
         valid += found >= 0;
@@ -74,14 +74,14 @@ static float agreement(const struct job *job, const struct scheme *scheme) {
 
 static void make_grids(struct grid *grids, const struct job *job, const struct scheme *scheme) {
     for (int n = FEWEST_MODULI; n <= scheme->most; n++)
-        grids[n] = make_grid(&job->terms, scheme, n, job->control->whole);
+        grids[n] = make_grid(&job->rules, scheme, n, job->control->whole);
 }
 
 static void take_overview(const struct job *job, struct overview *o) {
     for (int s = 0; s < 2; s++) scan(job, s);
     job->control->scheme = o->scheme = scheme_of(job);
     for (int s = 0; s < 2; s++) {
-        o->worst[s] = worst_band(job, s, o->scheme.shares_scale);
+        o->worst[s] = worst_belt(job, s, o->scheme.shares_scale);
         job->control->whole[s] = o->worst[s].whole;
     }
     make_grids(o->grids, job, &o->scheme);
@@ -98,7 +98,7 @@ static void settle(const struct job *job, const struct grid *grids, int moduli) 
     memcpy(job->control->limit, grids[moduli].limit, sizeof job->control->limit);
 }
 
-// The first stage. True if it settles the product.
+// The first check. True if it settles the product.
 static bool count_needs(const struct job *job, const struct overview *o) {
     struct census needed = {0};
     struct census hoped = {0};
@@ -108,15 +108,15 @@ static bool count_needs(const struct job *job, const struct overview *o) {
         count(&needed, job, index, needs.now);
         count(&hoped, job, index, needs.hoped);
     }
-    const struct choice now = choose_moduli(&job->terms, &o->scheme, &needed);
-    const struct choice at_best = choose_moduli(&job->terms, &o->scheme, &hoped);
-    job->control->found = next_findings(job, o, is_settled(&job->terms, &o->scheme, now, at_best));
+    const struct choice now = choose_moduli(&job->rules, &o->scheme, &needed);
+    const struct choice at_best = choose_moduli(&job->rules, &o->scheme, &hoped);
+    job->control->found = next_findings(job, o, is_settled(&job->rules, &o->scheme, now, at_best));
     settle(job, o->grids, now.moduli);
     return job->control->found.settled;
 }
 
 static int worst_need(const struct job *job, const struct overview *o, bool hoped) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     return tile_need(t, &o->scheme, o->grids, o->worst[0], o->worst[1], worst_allowance(t, o, hoped));
 }
 
@@ -128,12 +128,12 @@ static bool settles_at_a_glance(const struct job *job, const struct overview *o)
     return for_all;
 }
 
-static bool first_stage(const struct job *job, struct overview *o) {
+static bool first_check(const struct job *job, struct overview *o) {
     struct findings *found = &job->control->found;
     take_overview(job, o);
     if (settles_at_a_glance(job, o)) return true;
     found->skips = looks_closer(job);
-    if (found->skips && job->terms.sounds) sunzi_model_sound(job);
+    if (found->skips && job->rules.sounds) sunzi_model_sound(job);
     if (found->skips) sunzi_model_find_live_slabs(job);
     if (count_needs(job, o)) return true;
     if (found->masked) {
@@ -147,13 +147,13 @@ static bool first_stage(const struct job *job, struct overview *o) {
     return count_needs(job, o);
 }
 
-// As [line][factor][position].
+// As [line][component][position].
 static float *write_magnitudes(const struct job *job, int s, int member, float *to) {
     const struct scheme *scheme = &job->control->scheme;
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     for (int row = 0; row < job->side[s].count; row++)
         for (int part = (uint8_t)scheme->first_part[s]; part < scheme->first_part[s] + scheme->part_count[s]; part++)
-            for (int position = 0; position < job->terms.depth; position++) {
+            for (int position = 0; position < job->rules.depth; position++) {
                 const struct number x = model_number(job, s, member, row, position * parts + part);
                 *to++ = bits_float(magnitude(x, model_norm(job, s, member, row, part)) << 16);
             }
@@ -163,7 +163,7 @@ static float *write_magnitudes(const struct job *job, int s, int member, float *
 // `a` and `b` are a line's magnitudes.
 static double magnitude_sum(const struct job *job, const float *a, const float *b, int product, const uint32_t *mask) {
     const struct scheme *scheme = &job->control->scheme;
-    const size_t depth = job->terms.depth;
+    const size_t depth = job->rules.depth;
     double sum = 0;
     for (int segment = 0; segment < magnitude_segments(scheme); segment++) {
         const float *x = a + magnitude_plane(scheme, 0, product, segment) * depth;
@@ -178,7 +178,7 @@ static double magnitude_sum(const struct job *job, const float *a, const float *
 // less on the GPU than here. Either count is certified.
 static void multiply_magnitudes(struct job *job, int member, float *a) {
     const struct scheme *scheme = &job->control->scheme;
-    const size_t depth = job->terms.depth;
+    const size_t depth = job->rules.depth;
     float *b = write_magnitudes(job, 0, member, a);
     write_magnitudes(job, 1, member, b);
     for (int j = 0; j < job->side[1].count; j++)
@@ -197,16 +197,16 @@ static struct choice second_choice(const struct job *job, const struct overview 
     struct census needed = {0};
     for (int index = 0; index < job->tile_count; index++)
         count(&needed, job, index, second_need(job, &o->scheme, o->grids, index));
-    return choose_moduli(&job->terms, &o->scheme, &needed);
+    return choose_moduli(&job->rules, &o->scheme, &needed);
 }
 
 void sunzi_model_choose(struct job *job, float *scratch) {
     struct overview o = {0};
-    if (first_stage(job, &o)) return;
+    if (first_check(job, &o)) return;
     for (int index = 0; index < job->tile_count; index++) job->least[index] = INFINITY;
     for (int member = 0; member < job->product.batch; member++) multiply_magnitudes(job, member, scratch);
     if (may_go_far(job, &o.scheme)) {
-        struct overview far = {.scheme = far_scheme(&job->terms)};
+        struct overview far = {.scheme = far_scheme(&job->rules)};
         make_grids(far.grids, job, &far.scheme);
         if (second_choice(job, &far).price < second_choice(job, &o).price) o = far;
     }

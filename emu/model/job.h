@@ -7,7 +7,7 @@
 
 // Zero past the line's end.
 static inline struct number model_number(const struct job *job, int side, int member, int line, int at) {
-    return at < job->terms.depth * job->terms.parts ? number_at(job, side, member, line, at) : unpack(0);
+    return at < job->rules.depth * job->rules.parts ? number_at(job, side, member, line, at) : unpack(0);
 }
 
 static inline void model_write(const struct sunzi_product *p, int member, int row, int column, struct value x) {
@@ -35,8 +35,8 @@ static inline void model_count(struct sunzi_outcome *outcome, enum term_kind kin
 
 // The first run of positions from `from` on that a mask keeps. It is empty if there is none.
 static inline struct span model_run(const struct job *job, const uint32_t *mask, int from) {
-    const struct span run = next_run(mask, span_of(ceil_div(from, SLAB), slab_count(&job->terms)));
-    return span_of(run.first * SLAB, min_int(run.end * SLAB, job->terms.depth));
+    const struct span run = next_run(mask, span_of(ceil_div(from, SLAB), slab_count(&job->rules)));
+    return span_of(run.first * SLAB, min_int(run.end * SLAB, job->rules.depth));
 }
 
 // The actions. Each adds its terms to the outcome.
@@ -57,7 +57,7 @@ void sunzi_model_find_spikes(const struct job *job);
 bool sunzi_model_balance(const struct job *job);
 
 // Adds the terms of an entry's spikes to D.
-void sunzi_model_correct(const struct job *job, const struct factor *alpha, int member, int row, int column);
+void sunzi_model_correct(const struct job *job, const struct coefficient *alpha, int member, int row, int column);
 
 // The whole product, or its hard tiles.
 enum sunzi_status sunzi_model_local(const struct job *job, struct sunzi_outcome *outcome);

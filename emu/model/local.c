@@ -24,14 +24,14 @@ struct step_of_square {
 
 static void read_step(struct step_of_square *s) {
     const struct job *job = s->job;
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     for (int side = 0; side < 2; side++) {
         const struct sunzi_matrix *x = &job->side[side].matrix;
         for (int line = 0; line < SQUARE; line++)
             for (int i = 0; i < STEP; i++) {
                 const int row = s->at.first[side] + line / parts;
                 const int position = s->step * STEP + i;
-                const bool exists = row < job->side[side].count && position < job->terms.depth;
+                const bool exists = row < job->side[side].count && position < job->rules.depth;
                 s->bits[side][line][i] = exists ? double_bits(operand_part(x, parts, member_of(x, parts, s->at.member),
                                                                            row, position, line % parts))
                                                 : 0;
@@ -69,7 +69,7 @@ static double magnitude_sum(const struct step_of_square *s, int row, int column)
 }
 
 static void split_quickly(struct step_of_square *s) {
-    const struct terms *t = &s->job->terms;
+    const struct rules *t = &s->job->rules;
     for (int line = 0; line < 2 * SQUARE; line++) split_line_quickly(s, line / SQUARE, line % SQUARE);
     const int32_t threshold = quick_threshold(t->precision, t->norm_bound, charged_positions(t, s->step));
     for (int i = 0; i < PATCHES * PATCHES; i++) s->levels[i / PATCHES][i % PATCHES] = usual_level(t->precision);
@@ -116,9 +116,9 @@ static void split_line_carefully(struct step_of_square *s, int side, int line, c
     }
 }
 
-// As with the second stage, the GPU may round a sum of magnitudes across a threshold.
+// As with the second check, the GPU may round a sum of magnitudes across a threshold.
 static int careful_level(struct step_of_square *s, int top, int left) {
-    const struct terms *t = &s->job->terms;
+    const struct rules *t = &s->job->rules;
     int bits = 0;
     for (int row = top; row < top + PATCH; row++)
         for (int column = left; column < left + PATCH; column++) {
@@ -143,7 +143,7 @@ static bool split_carefully(struct step_of_square *s) {
             s->levels[i][j] = s->wanted[i][j] ? careful_level(s, i * PATCH, j * PATCH) : NO_LEVEL;
             deepest = max_int(deepest, s->levels[i][j]);
         }
-    return is_calm(&s->job->terms, deepest, fall);
+    return is_calm(&s->job->rules, deepest, fall);
 }
 
 static int32_t digit_product(const int8_t *a, const int8_t *b) {
@@ -170,7 +170,7 @@ static double line_product(const struct step_of_square *s, int row, int column, 
 static void add_to_entry(struct step_of_square *s, int i, int j, int level) {
     const struct job *job = s->job;
     const struct sunzi_product *p = &job->product;
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     const int row = s->at.first[0] + i;
     const int column = s->at.first[1] + j;
     struct value *sum = &s->sums[i][j];
@@ -179,24 +179,24 @@ static void add_to_entry(struct step_of_square *s, int i, int j, int level) {
         const double x = line_product(s, i * parts + pair % 2, j * parts + pair / 2, level);
         *sum = add_part_product(p, *sum, pair % 2, pair / 2, x);
     }
-    for (int at = s->step * STEP; at < min_int((s->step + 1) * STEP, job->terms.depth) && level == FP64_LEVEL; at++) {
+    for (int at = s->step * STEP; at < min_int((s->step + 1) * STEP, job->rules.depth) && level == FP64_LEVEL; at++) {
         if (!is_term(job, row, column, at)) continue;
         *sum = add_product(parts, *sum, read_operand(&p->b, parts, member_of(&p->b, parts, s->at.member), at, column),
                            read_operand(&p->a, parts, member_of(&p->a, parts, s->at.member), row, at));
     }
     // The tensor cores fill a short step up to four doubles with products of zeros, which make a sum of -0 positive.
-    const bool is_filled = positions_in_step(&job->terms, s->step) * parts % 4 && !adds_singly(job, s->at, s->step);
+    const bool is_filled = positions_in_step(&job->rules, s->step) * parts % 4 && !adds_singly(job, s->at, s->step);
     if (level == FP64_LEVEL && is_filled) *sum = (struct value){sum->re + 0.0, sum->im + 0.0};
 }
 
 static int patch_entries(const struct step_of_square *s, int i, int j) {
-    const int side = PATCH / s->job->terms.parts;
+    const int side = PATCH / s->job->rules.parts;
     return written_entries(s->job, s->at.first[0] + i * side, s->at.first[1] + j * side, side);
 }
 
 // Returns whether some patch must wait for a careful split.
 static bool add_patches(struct step_of_square *s) {
-    const int side = PATCH / s->job->terms.parts;
+    const int side = PATCH / s->job->rules.parts;
     bool again = false;
     for (int i = 0; i < PATCHES; i++)
         for (int j = 0; j < PATCHES; j++) {
@@ -205,7 +205,7 @@ static bool add_patches(struct step_of_square *s) {
             if (!s->wanted[i][j] || level == NOT_YET) continue;
             s->wanted[i][j] = false;
             model_count(s->outcome, kind_of_level(level),
-                        (uint64_t)patch_entries(s, i, j) * positions_in_step(&s->job->terms, s->step));
+                        (uint64_t)patch_entries(s, i, j) * positions_in_step(&s->job->rules, s->step));
             if (level != FP64_LEVEL) s->outcome->moduli = max_int(s->outcome->moduli, moduli_like(level));
             for (int e = 0; e < side * side; e++) add_to_entry(s, i * side + e % side, j * side + e / side, level);
         }
@@ -214,12 +214,12 @@ static bool add_patches(struct step_of_square *s) {
 
 static void add_steps(struct step_of_square *s, struct span steps) {
     const struct job *job = s->job;
-    const uint64_t entries = written_entries(job, s->at.first[0], s->at.first[1], square_side(&job->terms));
+    const uint64_t entries = written_entries(job, s->at.first[0], s->at.first[1], square_side(&job->rules));
     bool careful = job->method == SUNZI_BY_RESIDUES;
     memset(s->sums, 0, sizeof s->sums);
     for (int next = steps.first;; next = s->step + 1) {
         s->step = next_live_step(job, s->at, span_of(next, steps.end));
-        model_count(s->outcome, SKIPPED_TERMS, entries * positions_in_steps(&job->terms, span_of(next, s->step)));
+        model_count(s->outcome, SKIPPED_TERMS, entries * positions_in_steps(&job->rules, span_of(next, s->step)));
         if (s->step >= steps.end) return;
         read_step(s);
         for (int i = 0; i < PATCHES * PATCHES; i++)
@@ -243,7 +243,7 @@ static void add_squares(struct value to[SQUARE][SQUARE], struct value x[SQUARE][
 static void do_square(struct step_of_square *s, int slices) {
     const struct job *job = s->job;
     const struct sunzi_product *p = &job->product;
-    const int side = square_side(&job->terms);
+    const int side = square_side(&job->rules);
     memset(s->total, 0, sizeof s->total);
     s->is_huge = false;
     for (int first = 0; first < slices && slices > 1; first += GROUP_SLICES) {
@@ -275,8 +275,8 @@ enum sunzi_status sunzi_model_local(const struct job *job, struct sunzi_outcome 
     const uint32_t squares = square_count(job);
     for (uint32_t index = 0; index < squares; index++) {
         s->at = square_at(job, index);
-        if (written_entries(job, s->at.first[0], s->at.first[1], square_side(&job->terms)))
-            do_square(s, local_slices(&job->terms, squares));
+        if (written_entries(job, s->at.first[0], s->at.first[1], square_side(&job->rules)))
+            do_square(s, local_slices(&job->rules, squares));
     }
     free(s);
     return SUNZI_OK;

@@ -1,4 +1,4 @@
-#include "emu/model/model.h"
+#include "emu/model.h"
 
 #include <stdlib.h>
 

@@ -14,13 +14,13 @@ static int shift_of(const struct job *job, int side, int member, int line, int p
 
 // Planes here are [line][plane][position].
 static uint8_t *residues_of(const struct job *job, int side, int line, int plane) {
-    return job->side[side].planes + ((size_t)line * job->terms.operand_planes + plane) * job->terms.depth;
+    return job->side[side].planes + ((size_t)line * job->rules.operand_planes + plane) * job->rules.depth;
 }
 
 static struct digits digits_at(const struct job *job, int side, int member, int line, int position, int part) {
     const struct scheme *scheme = &job->control->scheme;
     const int reading = reading_of(scheme->shares_scale, part);
-    const int at = position * job->terms.parts + part;
+    const int at = position * job->rules.parts + part;
     const struct dither dither =
         dither_of(*line_at(job, side, member, line, reading), is_dithered(scheme, job->control->limit[side]));
     const int shift = shift_of(job, side, member, line, part);
@@ -28,26 +28,26 @@ static struct digits digits_at(const struct job *job, int side, int member, int 
 }
 
 // `d` has both parts of an element if they are paired, and otherwise one.
-static uint8_t residue_of(const struct digits *d, bool paired, int factor, int n) {
+static uint8_t residue_of(const struct digits *d, bool paired, int component, int n) {
     int32_t folded[2] = {0};
     for (int part = 0; part <= paired; part++) {
         const uint32_t *weights = WINDOWS[paired][n][d[part].offset].weights[part];
         folded[part] = fold_digits(d[part], weights[0], weights[1]);
     }
-    return (uint8_t)plane_residue(folded, 1 + paired, factor, &MODULI[paired][n]);
+    return (uint8_t)plane_residue(folded, 1 + paired, component, &MODULI[paired][n]);
 }
 
 static void split_line(const struct job *job, int side, int member, int line) {
     const struct scheme *scheme = &job->control->scheme;
     const int moduli = job->control->moduli;
-    for (int position = 0; position < job->terms.depth; position++) {
+    for (int position = 0; position < job->rules.depth; position++) {
         struct digits d[2] = {0};
-        for (int factor = 0; factor < scheme->part_count[side]; factor++)
-            d[factor] = digits_at(job, side, member, line, position, scheme->first_part[side] + factor);
-        for (int factor = 0; factor < scheme->part_count[side]; factor++)
+        for (int component = 0; component < scheme->part_count[side]; component++)
+            d[component] = digits_at(job, side, member, line, position, scheme->first_part[side] + component);
+        for (int component = 0; component < scheme->part_count[side]; component++)
             for (int n = 0; n < moduli; n++)
-                residues_of(job, side, line, factor * moduli + n)[position] =
-                    residue_of(scheme->paired ? d : d + factor, scheme->paired, factor, n);
+                residues_of(job, side, line, component * moduli + n)[position] =
+                    residue_of(scheme->paired ? d : d + component, scheme->paired, component, n);
     }
 }
 
@@ -89,8 +89,8 @@ static struct value apart_entry(const struct job *job, int member, int row, int 
         uint32_t sum[MOST_LIMBS] = {0};
         for (int n = 0; n < job->control->moduli; n++)
             crt_add(sum, basis->limbs, multiply(job, member, row, column, product, n), weights->of_plane[n]);
-        const int of_a = part_of_factor(scheme, 0, product);
-        const int of_b = part_of_factor(scheme, 1, product);
+        const int of_a = part_of_component(scheme, 0, product);
+        const int of_b = part_of_component(scheme, 1, product);
         const double x =
             crt_finish(sum, basis, -shift_of(job, 0, member, row, of_a) - shift_of(job, 1, member, column, of_b));
         entry = job->product.is_complex ? add_part_product(&job->product, entry, of_a, of_b, x) : (struct value){x, 0};
@@ -99,10 +99,10 @@ static struct value apart_entry(const struct job *job, int member, int row, int 
 }
 
 // One chain of fused multiply-adds into part `to`, with a product of zeros before it, and more after it to fill a
-// stage.
+// check.
 static double add_segment(const struct job *job, int member, int row, int column, int to, int segment, struct span own,
                           double sum) {
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     const struct sunzi_matrix x = segment_view(job, 0, segment);
     const struct sunzi_matrix y = segment_view(job, 1, segment);
     sum += 0.0;
@@ -121,7 +121,7 @@ static double add_segment(const struct job *job, int member, int row, int column
 static struct value fp64_entry(const struct job *job, struct tile tile, int row, int column) {
     const int slices = job->control->fp64_slices;
     double total[2] = {-0.0, -0.0};
-    for (int to = 0; to < job->terms.parts; to++)
+    for (int to = 0; to < job->rules.parts; to++)
         for (int slice = 0; slice < slices; slice++) {
             double sum = 0;
             for (int segment = 0; segment < SEGMENTS; segment++) {
@@ -132,11 +132,11 @@ static struct value fp64_entry(const struct job *job, struct tile tile, int row,
             }
             total[to] += sum;
         }
-    return add_diagonal_terms(job, job->terms.parts, tile, row, column, (struct value){total[0], total[1]});
+    return add_diagonal_terms(job, job->rules.parts, tile, row, column, (struct value){total[0], total[1]});
 }
 
 static bool is_hard(const struct job *job, struct tile tile) {
-    return job->needs[tile_index(job, tile.member, tile.band[0], tile.band[1])] > job->control->moduli;
+    return job->needs[tile_index(job, tile.member, tile.belt[0], tile.belt[1])] > job->control->moduli;
 }
 
 static void compute_entry(const struct job *job, const struct scalars *s, int member, int row, int column) {
@@ -146,9 +146,9 @@ static void compute_entry(const struct job *job, const struct scalars *s, int me
         model_finish(p, s, member, row, column,
                      (job->control->scheme.paired ? paired_entry : apart_entry)(job, member, row, column));
         if (job->control->found.masked) sunzi_model_correct(job, &s->alpha, member, row, column);
-    } else if (falls_back_wide(&job->terms)) {
-        model_finish(p, s, member, row, column, wide_entry(job, job->terms.parts, member, row, column));
-    } else if (!job->terms.hard_by_digits) {
+    } else if (falls_back_wide(&job->rules)) {
+        model_finish(p, s, member, row, column, wide_entry(job, job->rules.parts, member, row, column));
+    } else if (!job->rules.hard_by_digits) {
         model_finish(p, s, member, row, column, fp64_entry(job, tile, row, column));
     }
 }
@@ -175,7 +175,7 @@ static void list_hard_tiles(const struct job *job, struct sunzi_outcome *outcome
         if (is_hard(job, tile)) job->hard_list[control->hard_tiles++] = index;
         may_overflow = may_overflow || job->needs[index] == NEED_FP64;
     }
-    control->fp64_slices = fp64_slices(&job->terms, (int)control->hard_tiles, may_overflow);
+    control->fp64_slices = fp64_slices(&job->rules, (int)control->hard_tiles, may_overflow);
 }
 
 static enum sunzi_status compute(struct job *job, float *scratch, struct sunzi_outcome *outcome) {
@@ -186,7 +186,7 @@ static enum sunzi_status compute(struct job *job, float *scratch, struct sunzi_o
     outcome->moduli = max_int(outcome->moduli, job->control->moduli);
     list_hard_tiles(job, outcome);
     for (int member = 0; member < job->product.batch; member++) compute_member(job, member);
-    return job->terms.hard_by_digits ? sunzi_model_local(job, outcome) : SUNZI_OK;
+    return job->rules.hard_by_digits ? sunzi_model_local(job, outcome) : SUNZI_OK;
 }
 
 enum { ARRAYS = 18 };
@@ -214,20 +214,20 @@ enum sunzi_status sunzi_model_product(const struct sunzi_product *product, const
     const size_t depth = product->k;
     job.control = &control;
     for (struct side *side = job.side; side < job.side + 2; side++) {
-        side->lines = array(&arrays, batch * side->band_count * TILE * COMPLEX_READINGS, sizeof *side->lines);
-        side->bands = array(&arrays, batch * side->band_count * 2, sizeof *side->bands);
-        side->planes = array(&arrays, depth * side->count, job.terms.operand_planes);
-        side->extents = array(&arrays, batch * side->band_count * slab_count(&job.terms) * 2, sizeof *side->extents);
+        side->lines = array(&arrays, batch * side->belt_count * TILE * COMPLEX_READINGS, sizeof *side->lines);
+        side->belts = array(&arrays, batch * side->belt_count * 2, sizeof *side->belts);
+        side->planes = array(&arrays, depth * side->count, job.rules.operand_planes);
+        side->extents = array(&arrays, batch * side->belt_count * slab_count(&job.rules) * 2, sizeof *side->extents);
         side->spikes = array(&arrays, batch * side->count, sizeof *side->spikes);
     }
     job.probed = array(&arrays, PROBES, 4 * sizeof *job.probed);
     job.weights = array(&arrays, job.tile_count, sizeof *job.weights);
-    job.live = array(&arrays, (size_t)(job.tile_count + quad_count(&job)) * mask_words(&job.terms), sizeof *job.live);
+    job.live = array(&arrays, (size_t)(job.tile_count + quad_count(&job)) * mask_words(&job.rules), sizeof *job.live);
     job.hard_list = array(&arrays, job.tile_count, sizeof *job.hard_list);
     job.shifts = array(&arrays, batch * depth, sizeof *job.shifts);
     job.needs = array(&arrays, job.tile_count, sizeof *job.needs);
     job.least = array(&arrays, job.tile_count, sizeof *job.least);
-    float *scratch = array(&arrays, depth * job.terms.parts * (product->m + product->n), sizeof *scratch);
+    float *scratch = array(&arrays, depth * job.rules.parts * (product->m + product->n), sizeof *scratch);
     const enum sunzi_status status = arrays.short_of_memory ? SUNZI_NO_MEMORY : compute(&job, scratch, outcome);
     while (arrays.count) free(arrays.at[--arrays.count]);
     return status;

@@ -1,10 +1,10 @@
 #include "emu/plan/cost.h"
 
+#include <sys/param.h>
+
 #include "emu/plan/traits.h"
 #include "ptx/math/squares.h"
 
-static double larger(double a, double b) { return a > b ? a : b; }
-static double smaller(double a, double b) { return a < b ? a : b; }
 static double rounded_up(double x) { return (double)(int64_t)x + (x > (double)(int64_t)x); }
 
 static int multiprocessors(const struct sunzi_tuning *tuning) {
@@ -14,14 +14,14 @@ static int multiprocessors(const struct sunzi_tuning *tuning) {
 
 static double pass_seconds(const struct pass_traits *pass, const struct sunzi_tuning *tuning, double bytes,
                            double doubles, int moduli) {
-    return larger(bytes / (pass->bandwidth_share * tuning->rates.bandwidth),
-                  doubles * (pass->seconds + pass->a_modulus * moduli) / multiprocessors(tuning));
+    return MAX(bytes / (pass->bandwidth_share * tuning->rates.bandwidth),
+               doubles * (pass->seconds + pass->a_modulus * moduli) / multiprocessors(tuning));
 }
 
 // The part of a rectangle that lies in its triangle, when that is counted in squares of `side`.
 static double triangle_share(double m, double n, double side) {
-    const double shorter = rounded_up(smaller(m, n) / side);
-    return 1 - (shorter - 1) / (2 * rounded_up(larger(m, n) / side));
+    const double shorter = rounded_up(MIN(m, n) / side);
+    return 1 - (shorter - 1) / (2 * rounded_up(MAX(m, n) / side));
 }
 
 // Of the squares of some side, the share that is written, and the share of k in which those have terms.
@@ -33,11 +33,11 @@ static double live_share(const struct sunzi_product *p, double side) {
     return is_triangular(&p->a) || is_triangular(&p->b) ? triangle_share((double)p->k, (double)p->k, side) : 1;
 }
 
-static bool reads_c(const struct sunzi_product *p) { return p->beta.device || !read_factor(p, &p->beta).is_zero; }
+static bool reads_c(const struct sunzi_product *p) { return p->beta.device || !read_coefficient(p, &p->beta).is_zero; }
 
 // How a cut divides a job.
 struct division {
-    double groups, down, across, deep; // panels along the batch, m, n and k
+    double groups, down, across, deep; // parcels along the batch, m, n and k
     double written, live;              // shares of D's units and of their terms, beside a triangle
 };
 
@@ -45,38 +45,38 @@ static struct division divide(const struct job *job, const struct cut *cut) {
     const struct sunzi_product *p = &job->product;
     return (struct division){
         .groups = ceil_div((int)p->batch, cut->members),
-        .down = ceil_div(job->side[0].band_count, cut->bands[0]),
-        .across = ceil_div(job->side[1].band_count, cut->bands[1]),
+        .down = ceil_div(job->side[0].belt_count, cut->belts[0]),
+        .across = ceil_div(job->side[1].belt_count, cut->belts[1]),
         .deep = ceil_div(cut->all_steps, cut->steps),
         .written = written_share(p, 2 * TILE),
         .live = live_share(p, 2 * TILE),
     };
 }
 
-static double panels_of(const struct division *d) { return d->groups * d->down * d->across * d->deep; }
+static double parcels_of(const struct division *d) { return d->groups * d->down * d->across * d->deep; }
 
-double sunzi_panel_count(const struct job *job, const struct cut *cut) {
+double sunzi_parcel_count(const struct job *job, const struct cut *cut) {
     const struct division d = divide(job, cut);
-    return panels_of(&d);
+    return parcels_of(&d);
 }
 
 double sunzi_idle_seconds(const struct job *job, const struct cut *cut) {
     enum { LAUNCHES = 3 }; // the split, the multiply, and adding slices or reconstructing
-    return sunzi_panel_count(job, cut) * LAUNCHES * sunzi_timing.launch_seconds;
+    return sunzi_parcel_count(job, cut) * LAUNCHES * sunzi_timing.launch_seconds;
 }
 
-// Panels go along k, then across, then down. So a side is split again unless its planes are still in place.
+// Parcels go along k, then across, then down. So a side is split again unless its planes are still in place.
 static double split_seconds(const struct job *job, const struct cut *cut, const struct division *d, int moduli,
                             const struct sunzi_tuning *tuning) {
     const double passes[2] = {d->deep > 1 ? d->across : 1, sunzi_shares_planes(job, cut)  ? 0
                                                            : d->deep > 1 || d->across > 1 ? d->down
                                                                                           : 1};
-    const double parts = job->terms.parts;
+    const double parts = job->rules.parts;
     double read = 0;
     double padded = 0;
     for (int s = 0; s < 2; s++) {
-        read += passes[s] * job->side[s].count * job->terms.depth;
-        padded += passes[s] * sunzi_padded_bands(job, s) * TILE * cut->all_steps * STEP;
+        read += passes[s] * job->side[s].count * job->rules.depth;
+        padded += passes[s] * sunzi_padded_belts(job, s) * TILE * cut->all_steps * STEP;
     }
     const double members = (double)job->product.batch;
     return pass_seconds(&sunzi_timing.split, tuning, members * parts * (read * sizeof(double) + padded * moduli),
@@ -87,26 +87,26 @@ static double split_seconds(const struct job *job, const struct cut *cut, const 
 // to share out evenly, and the planes in use must stay in the L2 cache.
 int sunzi_rounds(const struct job *job, int64_t tiles, int slice_steps, const struct sunzi_tuning *tuning) {
     enum { TASK_STEPS = 64, LEAST_WAVES = 32, USUAL_MODULI = 14 };
-    const int64_t single_rounds = tiles / 2 * job->terms.parts * USUAL_MODULI;
+    const int64_t single_rounds = tiles / 2 * job->rules.parts * USUAL_MODULI;
     const int64_t to_share = single_rounds / ((int64_t)LEAST_WAVES * multiprocessors(tuning));
-    return max_int((int)smaller((double)to_share, ceil_div(TASK_STEPS, slice_steps)), 1);
+    return max_int((int)MIN((double)to_share, ceil_div(TASK_STEPS, slice_steps)), 1);
 }
 
 static double multiply_seconds(const struct job *job, const struct cut *cut, const struct division *d, int moduli,
                                const struct sunzi_tuning *tuning) {
     const struct multiplier *multiplier = sunzi_multiplier(tuning);
     const int unit_rows = sunzi_unit_rows(multiplier);
-    const double planes = (double)job->product.batch * job->terms.parts * moduli;
-    const double units = (double)ceil_div(job->side[0].band_count, unit_rows) * ceil_div(job->side[1].band_count, 2);
+    const double planes = (double)job->product.batch * job->rules.parts * moduli;
+    const double units = (double)ceil_div(job->side[0].belt_count, unit_rows) * ceil_div(job->side[1].belt_count, 2);
     const double slices = ceil_div(cut->steps, cut->slice_steps);
-    const double tasks = planes * units * d->written * slices * d->deep / panels_of(d); // in a panel
+    const double tasks = planes * units * d->written * slices * d->deep / parcels_of(d); // in a parcel
     const double waves = rounded_up(tasks / max_int(multiprocessors(tuning) / unit_rows, 1));
     const double operations = 2.0 * TILE * 2 * TILE * STEP * cut->slice_steps * d->live; // of a block in a task
     const double task = operations * tuning->rates.multiprocessors / sunzi_int8_rate(tuning) + multiplier->task_seconds;
     const double lines = (double)job->side[0].count * d->across + (double)job->side[1].count * d->down;
     const double residues = (double)job->product.m * (double)job->product.n * d->written * slices * d->deep;
     const double bytes = planes * (lines * cut->all_steps * STEP * d->live + residues);
-    return larger(panels_of(d) * waves * task, bytes / tuning->rates.bandwidth);
+    return MAX(parcels_of(d) * waves * task, bytes / tuning->rates.bandwidth);
 }
 
 double sunzi_product_seconds(const struct job *job, const struct cut *cut, int moduli,
@@ -114,18 +114,18 @@ double sunzi_product_seconds(const struct job *job, const struct cut *cut, int m
     const struct timing *timing = &sunzi_timing;
     const struct division d = divide(job, cut);
     const struct sunzi_product *p = &job->product;
-    const double parts = (double)p->batch * job->terms.parts;
+    const double parts = (double)p->batch * job->rules.parts;
     const double operands = parts * (double)(p->m + (job->twins ? 0 : p->n)) * (double)p->k;
     const double results = parts * (double)p->m * (double)p->n * d.written;
 
     double seconds = split_seconds(job, cut, &d, moduli, tuning) + multiply_seconds(job, cut, &d, moduli, tuning);
-    if (d.live < 1 && !job->terms.fixed) seconds *= 1 + timing->second_stage_share;
-    seconds += timing->product_seconds + (panels_of(&d) - 1) * timing->panel_seconds;
+    if (d.live < 1 && !job->rules.fixed) seconds *= 1 + timing->second_check_share;
+    seconds += timing->product_seconds + (parcels_of(&d) - 1) * timing->parcel_seconds;
     seconds += pass_seconds(&timing->scan, tuning, operands * sizeof(double), operands, 0);
     if (cut->slots > 1) {
-        const double tiles = (double)job->tile_count * job->terms.parts * d.written;
+        const double tiles = (double)job->tile_count * job->rules.parts * d.written;
         const double bytes = tiles * TILE_BYTES * moduli * (cut->slots + 1) * d.deep;
-        seconds += panels_of(&d) * timing->launch_seconds + pass_seconds(&timing->add_slices, tuning, bytes, 0, 0);
+        seconds += parcels_of(&d) * timing->launch_seconds + pass_seconds(&timing->add_slices, tuning, bytes, 0, 0);
     }
     const double bytes_a_result = moduli + (1 + reads_c(p)) * (double)sizeof(double);
     return seconds + pass_seconds(&timing->reconstruct, tuning, results * bytes_a_result, results, moduli);
@@ -136,24 +136,24 @@ static double moving_seconds(const struct job *job, const struct sunzi_tuning *t
     const struct sunzi_product *p = &job->product;
     const double results = (double)p->m * (double)p->n * (p->triangle == SUNZI_FULL ? 1 : 0.5);
     const double elements = (double)(p->m + (job->twins ? 0 : p->n)) * (double)p->k + (1 + reads_c(p)) * results;
-    return pass_seconds(&sunzi_timing.copy, tuning, elements * (double)p->batch * job->terms.parts * sizeof(double), 0,
+    return pass_seconds(&sunzi_timing.copy, tuning, elements * (double)p->batch * job->rules.parts * sizeof(double), 0,
                         0);
 }
 
 double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning) {
     const struct local_traits *kernel = sunzi_local_traits(tuning);
     const struct sunzi_product *p = &job->product;
-    const int side = square_side(&job->terms);
+    const int side = square_side(&job->rules);
     const uint32_t squares = (uint32_t)p->batch * squares_along(job, 0) * squares_along(job, 1);
-    const int slices = local_slices(&job->terms, squares);
-    const int level = usual_level(job->terms.precision);
+    const int slices = local_slices(&job->rules, squares);
+    const int level = usual_level(job->rules.precision);
     // A warp has two patches across, and a narrow square needs only one.
     const double filled = p->n <= side / 2 || p->m <= side / 2 ? 0.6 : 1;
     const double operations = 2.0 * SQUARE * SQUARE * STEP * (level * (level + 1) / 2.0 + 1);
     const double multiplying = operations * tuning->rates.multiprocessors / (kernel->int8_share * tuning->rates.int8);
     const double step =
         filled * (kernel->step_seconds + multiplying + (2 - ahead.side[0] - ahead.side[1]) * kernel->split_seconds);
-    const double steps = ceil_div(ceil_div(job->terms.depth, STEP), slices) * live_share(p, side);
+    const double steps = ceil_div(ceil_div(job->rules.depth, STEP), slices) * live_share(p, side);
     const double tasks = squares * written_share(p, side) * slices / multiprocessors(tuning); // of a multiprocessor
     const double together = tasks > 1 ? kernel->shared_speed : 1;
     const double computing = rounded_up(tasks) * (steps * step + kernel->task_seconds) / together;
@@ -163,27 +163,26 @@ double sunzi_local_seconds(const struct job *job, struct ahead ahead, const stru
     const int added = min_int(slices, GROUP_SLICES) + slices / GROUP_SLICES;
     const double adding = slices > 1 ? added * kernel->slice_seconds : 0;
     return sunzi_timing.launch_seconds + first_kernel + splitting + adding +
-           larger(computing, moving_seconds(job, tuning));
+           MAX(computing, moving_seconds(job, tuning));
 }
 
 double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuning) {
     const struct sunzi_product *p = &job->product;
-    const int slices = fp64_slices(&job->terms, job->tile_count, false);
-    const double tasks = written_share(p, TILE) * job->tile_count * job->terms.parts * slices;
-    const double flops = 2.0 * TILE * TILE * job->terms.depth * job->terms.parts * live_share(p, TILE) / slices;
+    const int slices = fp64_slices(&job->rules, job->tile_count, false);
+    const double tasks = written_share(p, TILE) * job->tile_count * job->rules.parts * slices;
+    const double flops = 2.0 * TILE * TILE * job->rules.depth * job->rules.parts * live_share(p, TILE) / slices;
     const double task = flops * tuning->rates.multiprocessors / (sunzi_timing.fp64_share * tuning->rates.fp64);
     const double computing = rounded_up(tasks / multiprocessors(tuning)) * (task + sunzi_timing.fp64_task_seconds);
-    return 2 * sunzi_timing.launch_seconds + larger(computing, moving_seconds(job, tuning));
+    return 2 * sunzi_timing.launch_seconds + MAX(computing, moving_seconds(job, tuning));
 }
 
 // `blocks` of threads share the action's terms evenly.
 static double block_seconds(const struct block_traits *kernel, const struct sunzi_product *p, double terms,
                             double blocks, const struct sunzi_tuning *tuning) {
     const double flops = (p->is_complex ? 8 : 2) * terms / blocks;
-    const double rate =
-        smaller(kernel->fp64_share * tuning->rates.fp64 / tuning->rates.multiprocessors, kernel->top_rate);
+    const double rate = MIN(kernel->fp64_share * tuning->rates.fp64 / tuning->rates.multiprocessors, kernel->top_rate);
     const double chain = (double)p->m * kernel->seconds_a_row[p->is_complex];
-    return rounded_up(blocks / multiprocessors(tuning)) * larger(flops / rate, chain);
+    return rounded_up(blocks / multiprocessors(tuning)) * MAX(flops / rate, chain);
 }
 
 double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning) {
@@ -197,5 +196,5 @@ double sunzi_action_seconds(const struct action *action, const struct sunzi_tuni
     // A block works for all its columns, whether they exist or not.
     const double blocks = (double)p->batch * ceil_div((int)p->n, SUBSTITUTE_COLUMNS);
     const double terms = blocks * SUBSTITUTE_COLUMNS * (double)p->m * (double)(p->m + 1) / 2;
-    return timing->launch_seconds + larger(moving, block_seconds(&timing->substitute, p, terms, blocks, tuning));
+    return timing->launch_seconds + MAX(moving, block_seconds(&timing->substitute, p, terms, blocks, tuning));
 }

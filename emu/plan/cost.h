@@ -10,7 +10,7 @@
 double sunzi_product_seconds(const struct job *job, const struct cut *cut, int moduli,
                              const struct sunzi_tuning *tuning);
 
-// The most moduli in one task of the multiply, for a panel of so many tiles, slices included.
+// The most moduli in one task of the multiply, for a parcel of so many tiles, slices included.
 int sunzi_rounds(const struct job *job, int64_t tiles, int slice_steps, const struct sunzi_tuning *tuning);
 
 // A whole product by digits, and in FP64.
@@ -20,7 +20,7 @@ double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuni
 // An action that is not a product.
 double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning);
 
-double sunzi_panel_count(const struct job *job, const struct cut *cut);
+double sunzi_parcel_count(const struct job *job, const struct cut *cut);
 
 // Of a pass whose kernels all return at once.
 double sunzi_idle_seconds(const struct job *job, const struct cut *cut);

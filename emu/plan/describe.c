@@ -4,18 +4,18 @@
 #include "ptx/math/digits.h"
 
 enum {
-    // These keep 32-bit indices safe: a length in doubles plus padding, and tiles times 128 pieces of the scan.
+    // These keep 32-bit indices safe: a length in doubles plus padding, and tiles times 128 portions of the scan.
     LONGEST_SIDE = 1 << 30,
     LONGEST_DEPTH = 1 << 29, // over all batch members
     MOST_TILES = 1 << 24,
 
-    SCAN_PIECES = 1600, // enough to keep the largest card evenly busy
+    SCAN_PORTIONS = 1600, // enough to keep the largest card evenly busy
     MOST_CHUNKS = 64,
     PRICELESS = 1 << 20, // the cost of double-double, which is only the last resort
 
     LOCAL_COST = 90, // of a hard tile on the local path, in INT8 products of a tile; about the same on every card
 
-    // On a smaller product, a stage that is not needed costs little more than the soundings would.
+    // On a smaller product, a check that is not needed costs little more than the soundings would.
     LEAST_SOUNDED_WORK = 1 << 18, // tiles times k
 
     SMALL_PRODUCT_MODULI = 32,
@@ -40,15 +40,15 @@ static int fixed_count(bool is_complex, int moduli) {
 
 int sunzi_usual_moduli(bool is_complex, int precision, int fixed_moduli) {
     if (fixed_moduli) return fixed_count(is_complex, fixed_moduli);
-    const struct terms terms = {
+    const struct rules rules = {
         .depth = 4096, .parts = 1 + is_complex, .precision = precision, .usual_error = USUAL_ERROR};
-    const struct scheme scheme = usual_scheme(&terms);
+    const struct scheme scheme = usual_scheme(&rules);
     const int32_t inexact[2] = {NONFINITE_NORM, NONFINITE_NORM};
-    const float allowed = hopeful_allowance(&terms, &scheme, 0).rms;
+    const float allowed = hopeful_allowance(&rules, &scheme, 0).rms;
     // A modulus gives each side under 4 bits, so fewer cannot do.
     int count = max_int(precision / 4, FEWEST_MODULI);
     for (; count < most_moduli(is_complex); count++) {
-        const struct grid grid = make_grid(&terms, &scheme, count, inexact);
+        const struct grid grid = make_grid(&rules, &scheme, count, inexact);
         if (rms_of_steps(grid.error[0], grid.error[1]) <= allowed) break;
     }
     return count;
@@ -88,7 +88,7 @@ static int most_real_moduli(const struct sunzi_product *p, const struct sunzi_tu
 }
 
 // A complex product costs four real ones in FP64 or by digits, and two for each paired modulus.
-static void price_hard_tiles(struct terms *t, int break_even, int64_t tiles) {
+static void price_hard_tiles(struct rules *t, int break_even, int64_t tiles) {
     const bool fast_fp64 = sunzi_has_fast_fp64(break_even);
     t->hard_by_digits = !fast_fp64 && t->deepest_level;
     t->sounds = t->refines && tiles * t->depth >= LEAST_SOUNDED_WORK;
@@ -100,7 +100,7 @@ static void price_hard_tiles(struct terms *t, int break_even, int64_t tiles) {
 
 // Apart, a complex product has room for the moduli of ordinary data and a few more, or for all that would pay
 // if those are many.
-static void make_room_to_go_apart(struct terms *t) {
+static void make_room_to_go_apart(struct rules *t) {
     const int usual = min_int(sunzi_usual_moduli(false, t->precision, 0) + SPARE_APART_MODULI, t->most);
     const int paying = (t->hard_cost - 1) / 4;
     const int moduli = paying >= SMALL_PRODUCT_MODULI && t->refines ? min_int(t->most_apart, paying) : usual;
@@ -108,9 +108,9 @@ static void make_room_to_go_apart(struct terms *t) {
     t->residue_planes = max_int(t->residue_planes, 4 * moduli);
 }
 
-static struct terms terms_of(const struct sunzi_product *p, const struct sunzi_tuning *tuning, int64_t tiles) {
+static struct rules rules_of(const struct sunzi_product *p, const struct sunzi_tuning *tuning, int64_t tiles) {
     const bool fixed = tuning->moduli && tuning->method != SUNZI_IN_FP64;
-    struct terms t = {.depth = (int32_t)p->k,
+    struct rules t = {.depth = (int32_t)p->k,
                       .parts = 1 + p->is_complex,
                       .precision = tuning->precision,
                       .most = most_moduli(p->is_complex),
@@ -134,7 +134,7 @@ static struct terms terms_of(const struct sunzi_product *p, const struct sunzi_t
 }
 
 static struct side side_of(struct sunzi_matrix matrix, int64_t count) {
-    return (struct side){.matrix = matrix, .count = (int32_t)count, .band_count = ceil_div((int)count, TILE)};
+    return (struct side){.matrix = matrix, .count = (int32_t)count, .belt_count = ceil_div((int)count, TILE)};
 }
 
 bool sunzi_describe(struct job *job, const struct sunzi_product *p, const struct sunzi_tuning *tuning) {
@@ -142,15 +142,15 @@ bool sunzi_describe(struct job *job, const struct sunzi_product *p, const struct
     *job = (struct job){.product = *p,
                         .method = SUNZI_BY_RESIDUES,
                         .side = {side_of(p->a, p->m), side_of(transposed_view(p->b), p->n)}};
-    const int64_t tiles = (int64_t)job->side[0].band_count * job->side[1].band_count;
+    const int64_t tiles = (int64_t)job->side[0].belt_count * job->side[1].belt_count;
     if (tiles > MOST_TILES / p->batch) return false;
     job->tile_count = (int32_t)(tiles * p->batch);
-    job->terms = terms_of(p, tuning, job->tile_count);
+    job->rules = rules_of(p, tuning, job->tile_count);
     job->twins = p->m == p->n && is_same_view(&job->side[0].matrix, &job->side[1].matrix, p->batch);
 
-    const int64_t groups = p->batch * (job->side[0].band_count + job->side[1].band_count) * 2 * job->terms.parts;
-    const int steps = ceil_div(job->terms.depth, STEP);
-    const int chunks = max_int(min_int(min_int((int)(SCAN_PIECES / groups), steps / 2), MOST_CHUNKS), 1);
+    const int64_t groups = p->batch * (job->side[0].belt_count + job->side[1].belt_count) * 2 * job->rules.parts;
+    const int steps = ceil_div(job->rules.depth, STEP);
+    const int chunks = max_int(min_int(min_int((int)(SCAN_PORTIONS / groups), steps / 2), MOST_CHUNKS), 1);
     job->chunk_steps = ceil_div(steps, chunks * (SLAB / STEP)) * (SLAB / STEP);
     job->chunks = ceil_div(steps, job->chunk_steps);
     return true;

@@ -3,9 +3,9 @@
 #define SUNZI_EMU_PLAN_DESCRIBE_H
 
 #include "emu/engine.h"
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
-// Fills in the job but for its pointers into the workspace and its panel. False if the product is too large.
+// Fills in the job but for its pointers into the workspace and its parcel. False if the product is too large.
 bool sunzi_describe(struct job *job, const struct sunzi_product *product, const struct sunzi_tuning *tuning);
 
 #endif

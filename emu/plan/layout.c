@@ -3,7 +3,7 @@
 #include "ptx/math/squares.h"
 
 bool sunzi_shares_planes(const struct job *job, const struct cut *cut) {
-    return job->twins && cut->bands[0] == sunzi_padded_bands(job, 0) && cut->bands[1] == sunzi_padded_bands(job, 1);
+    return job->twins && cut->belts[0] == sunzi_padded_belts(job, 0) && cut->belts[1] == sunzi_padded_belts(job, 1);
 }
 
 static void *take(uintptr_t *at, size_t count, size_t size) {
@@ -13,13 +13,13 @@ static void *take(uintptr_t *at, size_t count, size_t size) {
 }
 
 static void place_side(struct side *side, const struct job *job, size_t positions, uintptr_t *at) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     const size_t lines = job->product.batch * side->count;
-    const size_t bands = job->product.batch * side->band_count;
-    const size_t extents = t->refines ? bands * slab_count(t) * t->parts : 0;
+    const size_t belts = job->product.batch * side->belt_count;
+    const size_t extents = t->refines ? belts * slab_count(t) * t->parts : 0;
     side->sums = take(at, (1 + t->refines) * lines * job->chunks * t->parts, sizeof *side->sums);
-    side->lines = take(at, bands * TILE * readings_of(t), sizeof *side->lines);
-    side->bands = take(at, bands * t->parts, sizeof *side->bands);
+    side->lines = take(at, belts * TILE * readings_of(t), sizeof *side->lines);
+    side->belts = take(at, belts * t->parts, sizeof *side->belts);
     side->strips = take(at, extents * (TILE / strip_lines(t->parts)), sizeof *side->strips);
     side->extents = take(at, extents, sizeof *side->extents);
     side->spikes = take(at, t->refines * lines, sizeof *side->spikes);
@@ -27,7 +27,7 @@ static void place_side(struct side *side, const struct job *job, size_t position
 }
 
 static uintptr_t place_tables(struct job *job, bool verify, uintptr_t at) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     job->samples = verify ? take(&at, SAMPLES, sizeof *job->samples) : NULL;
     if (job->method != SUNZI_BY_RESIDUES) return at;
     const size_t tiles = job->tile_count;
@@ -51,7 +51,7 @@ size_t sunzi_table_bytes(const struct job *job, bool verify) {
 }
 
 size_t sunzi_partial_bytes(const struct job *job) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     if (job->method == SUNZI_BY_DIGITS) {
         const int slices = local_slices(t, square_count(job));
         return slices > 1 ? sizeof(double[SQUARE][SQUARE]) * square_count(job) * slices : 0;
@@ -66,29 +66,29 @@ size_t sunzi_partial_bytes(const struct job *job) {
     return slices > 1 ? (tasks * slices < slots ? tasks * slices : slots) * slot_bytes : 0;
 }
 
-// The arrays of a panel, in their order.
-enum { UNITS, PLANES_OF_A, PLANES_OF_B, RESIDUES, PANEL_ARRAYS };
+// The arrays of a parcel, in their order.
+enum { UNITS, PLANES_OF_A, PLANES_OF_B, RESIDUES, PARCEL_ARRAYS };
 
-static void measure_panel(size_t bytes[PANEL_ARRAYS], const struct job *job, const struct cut *cut) {
-    const size_t tiles = (size_t)cut->members * cut->bands[0] * cut->bands[1];
-    const size_t band_bytes = (size_t)cut->members * cut->planes * cut->steps * BLOCK_BYTES;
+static void measure_parcel(size_t bytes[PARCEL_ARRAYS], const struct job *job, const struct cut *cut) {
+    const size_t tiles = (size_t)cut->members * cut->belts[0] * cut->belts[1];
+    const size_t belt_bytes = (size_t)cut->members * cut->planes * cut->steps * BLOCK_BYTES;
     bytes[UNITS] = sunzi_aligned(tiles / 2 * sizeof(struct unit));
-    bytes[PLANES_OF_A] = band_bytes * cut->bands[0];
-    bytes[PLANES_OF_B] = sunzi_shares_planes(job, cut) ? 0 : band_bytes * cut->bands[1];
+    bytes[PLANES_OF_A] = belt_bytes * cut->belts[0];
+    bytes[PLANES_OF_B] = sunzi_shares_planes(job, cut) ? 0 : belt_bytes * cut->belts[1];
     bytes[RESIDUES] = tiles * cut->slots * cut->residue_planes * TILE_BYTES;
 }
 
-size_t sunzi_panel_bytes(const struct job *job, const struct cut *cut) {
-    size_t bytes[PANEL_ARRAYS];
-    measure_panel(bytes, job, cut);
+size_t sunzi_parcel_bytes(const struct job *job, const struct cut *cut) {
+    size_t bytes[PARCEL_ARRAYS];
+    measure_parcel(bytes, job, cut);
     return bytes[UNITS] + bytes[PLANES_OF_A] + bytes[PLANES_OF_B] + bytes[RESIDUES];
 }
 
 void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t base) {
     uintptr_t at = place_tables(job, verify, base);
-    job->partials = (double *)at; // hard tiles come last, so their partial sums lie over the panel
-    size_t bytes[PANEL_ARRAYS];
-    measure_panel(bytes, job, cut);
+    job->partials = (double *)at; // hard tiles come last, so their partial sums lie over the parcel
+    size_t bytes[PARCEL_ARRAYS];
+    measure_parcel(bytes, job, cut);
     job->units = take(&at, bytes[UNITS], 1);
     job->side[0].planes = take(&at, bytes[PLANES_OF_A], 1);
     job->side[1].planes = bytes[PLANES_OF_B] ? take(&at, bytes[PLANES_OF_B], 1) : job->side[0].planes;
@@ -97,14 +97,14 @@ void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t 
 
 static size_t split_side_bytes(const struct job *job, struct ahead ahead, int side) {
     const size_t groups = ahead.side[side] && !(side && job->twins) ? job->product.batch * squares_along(job, side) : 0;
-    return groups * ceil_div(job->terms.depth, STEP) * sizeof(struct split_step);
+    return groups * ceil_div(job->rules.depth, STEP) * sizeof(struct split_step);
 }
 
 size_t sunzi_ahead_bytes(const struct job *job, struct ahead ahead) {
     return split_side_bytes(job, ahead, 0) + split_side_bytes(job, ahead, 1);
 }
 
-void sunzi_place_without_panels(struct job *job, struct ahead ahead, bool verify, uintptr_t base) {
+void sunzi_place_without_parcels(struct job *job, struct ahead ahead, bool verify, uintptr_t base) {
     uintptr_t at = place_tables(job, verify, base);
     job->partials = take(&at, sunzi_partial_bytes(job), 1);
     for (int side = 0; side < 2; side++)
@@ -118,24 +118,24 @@ static bool wraps(int32_t *first, int size, int all) {
     return !*first;
 }
 
-bool sunzi_next_panel(struct job *job, const struct cut *cut) {
-    struct panel *p = &job->panel;
+bool sunzi_next_parcel(struct job *job, const struct cut *cut) {
+    struct parcel *p = &job->parcel;
     const int batch = (int)job->product.batch;
-    const struct panel before = *p;
+    const struct parcel before = *p;
     if (!p->members)
-        p->first_member = p->first_band[0] = p->first_band[1] = p->first_step = 0;
+        p->first_member = p->first_belt[0] = p->first_belt[1] = p->first_step = 0;
     else if (wraps(&p->first_step, cut->steps, cut->all_steps) &&
-             wraps(&p->first_band[1], cut->bands[1], sunzi_padded_bands(job, 1)) &&
-             wraps(&p->first_band[0], cut->bands[0], sunzi_padded_bands(job, 0)) &&
+             wraps(&p->first_belt[1], cut->belts[1], sunzi_padded_belts(job, 1)) &&
+             wraps(&p->first_belt[0], cut->belts[0], sunzi_padded_belts(job, 0)) &&
              wraps(&p->first_member, cut->members, batch))
         return false;
 
     p->members = min_int(cut->members, batch - p->first_member);
     p->steps = min_int(cut->steps, cut->all_steps - p->first_step);
     for (int s = 0; s < 2; s++) {
-        p->bands[s] = min_int(cut->bands[s], sunzi_padded_bands(job, s) - p->first_band[s]);
+        p->belts[s] = min_int(cut->belts[s], sunzi_padded_belts(job, s) - p->first_belt[s]);
         p->stale[s] = !before.members || before.first_member != p->first_member || before.first_step != p->first_step ||
-                      before.first_band[s] != p->first_band[s];
+                      before.first_belt[s] != p->first_belt[s];
     }
     p->stale[1] = p->stale[1] && !sunzi_shares_planes(job, cut);
     p->slice_steps = cut->slice_steps;
@@ -145,9 +145,9 @@ bool sunzi_next_panel(struct job *job, const struct cut *cut) {
     return true;
 }
 
-bool sunzi_is_last_panel(const struct job *job) {
-    const struct panel *p = &job->panel;
+bool sunzi_is_last_parcel(const struct job *job) {
+    const struct parcel *p = &job->parcel;
     return p->first_member + p->members == job->product.batch &&
-           p->first_band[0] + p->bands[0] == sunzi_padded_bands(job, 0) &&
-           p->first_band[1] + p->bands[1] == sunzi_padded_bands(job, 1);
+           p->first_belt[0] + p->belts[0] == sunzi_padded_belts(job, 0) &&
+           p->first_belt[1] + p->belts[1] == sunzi_padded_belts(job, 1);
 }

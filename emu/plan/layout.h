@@ -1,13 +1,13 @@
-// Where a job's tables and planes lie in the workspace, and the order of its panels. Pure functions.
+// Where a job's tables and planes lie in the workspace, and the order of its parcels. Pure functions.
 #ifndef SUNZI_EMU_PLAN_LAYOUT_H
 #define SUNZI_EMU_PLAN_LAYOUT_H
 
 #include "emu/engine.h"
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
-// The largest panel of one pass over the product.
+// The largest parcel of one pass over the product.
 struct cut {
-    int members, bands[2], steps;
+    int members, belts[2], steps;
     int all_steps;          // along k, padding included
     int planes;             // of a side, at the most
     int residue_planes;     // of a tile, likewise
@@ -24,28 +24,28 @@ enum { ALIGNMENT = 256 };
 
 static inline size_t sunzi_aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
-// Panels have an even number of bands.
-static inline int sunzi_padded_bands(const struct job *job, int side) {
-    return ceil_div(job->side[side].band_count, 2) * 2;
+// Parcels have an even number of belts.
+static inline int sunzi_padded_belts(const struct job *job, int side) {
+    return ceil_div(job->side[side].belt_count, 2) * 2;
 }
 
 bool sunzi_shares_planes(const struct job *job, const struct cut *cut);
 
-// A job takes its tables, and after them the larger of its panel and the partial sums of its slices.
+// A job takes its tables, and after them the larger of its parcel and the partial sums of its slices.
 size_t sunzi_table_bytes(const struct job *job, bool verify);
 size_t sunzi_partial_bytes(const struct job *job);
-size_t sunzi_panel_bytes(const struct job *job, const struct cut *cut);
+size_t sunzi_parcel_bytes(const struct job *job, const struct cut *cut);
 
 // Points the job into memory at `base`, for the pass that `cut` describes. Its control block lies elsewhere.
 void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t base);
 
-// The same for a job that has no panels. Its split sides follow its partial sums.
+// The same for a job that has no parcels. Its split sides follow its partial sums.
 size_t sunzi_ahead_bytes(const struct job *job, struct ahead ahead);
-void sunzi_place_without_panels(struct job *job, struct ahead ahead, bool verify, uintptr_t base);
+void sunzi_place_without_parcels(struct job *job, struct ahead ahead, bool verify, uintptr_t base);
 
-// Moves job->panel on through the pass: k fastest, then columns, rows and members. Start from a panel of no members.
-bool sunzi_next_panel(struct job *job, const struct cut *cut);
+// Moves job->parcel on through the pass: k fastest, then columns, rows and members. Start from a parcel of no members.
+bool sunzi_next_parcel(struct job *job, const struct cut *cut);
 
-bool sunzi_is_last_panel(const struct job *job);
+bool sunzi_is_last_parcel(const struct job *job);
 
 #endif

@@ -1,12 +1,13 @@
 #include "emu/plan/plan.h"
 
 #include <assert.h>
+#include <sys/param.h>
 
 #include "emu/plan/cost.h"
 #include "ptx/math/residue.h"
 
 enum {
-    MOST_BANDS = 1 << 15, // a unit names its bands in 16 bits
+    MOST_BELTS = 1 << 15, // a unit names its belts in 16 bits
     MOST_SLICE_STEPS = LONGEST_SUM / STEP,
     SPARE_LEAN_MODULI = 2,   // beyond the usual count
     MOST_EXTRA_SLICES = 15,  // tried for filling the card
@@ -18,12 +19,12 @@ enum {
 static const double MODEST_SLOWDOWN = 1.012;
 static const double HARD_DATA_SLOWDOWN = 1.08;
 
-// Keeps the count of a panel's pieces, of 2 KiB or more, within 32 bits.
+// Keeps the count of a parcel's portions, of 2 KiB or more, within 32 bits.
 static const size_t MOST_BYTES = (size_t)1 << 40;
 
 static int round_up(int x, int to) { return ceil_div(x, to) * to; }
 
-// The smallest piece that covers `all` in as few pieces as `most` does.
+// The smallest size that covers `all` in as few parts as `most` does.
 static int evened(int all, int most, int multiple) { return round_up(ceil_div(all, ceil_div(all, most)), multiple); }
 
 // The next size to try after `size`, about a quarter smaller, or 0 after the smallest.
@@ -32,12 +33,12 @@ static int shrunk(int all, int size, int multiple) {
     return most ? evened(all, most, multiple) : 0;
 }
 
-static int all_steps_of(const struct job *job) { return round_up(ceil_div(job->terms.depth, STEP), WGMMA_STEPS); }
+static int all_steps_of(const struct job *job) { return round_up(ceil_div(job->rules.depth, STEP), WGMMA_STEPS); }
 
 // Sets the slices: as few as the INT32 sums allow.
 static struct cut residue_cut(const struct job *job, int planes, int members, int rows, int columns, int steps) {
-    struct cut cut = {.members = members, .bands = {rows, columns}, .steps = steps, .residue_planes = planes};
-    cut.planes = min_int(job->terms.operand_planes, planes); // no scheme has more factors a side than products
+    struct cut cut = {.members = members, .belts = {rows, columns}, .steps = steps, .residue_planes = planes};
+    cut.planes = min_int(job->rules.operand_planes, planes); // no scheme has more components a side than products
     cut.all_steps = all_steps_of(job);
     cut.slice_steps = evened(steps, MOST_SLICE_STEPS, WGMMA_STEPS);
     cut.slots = ceil_div(steps, cut.slice_steps) + (steps < cut.all_steps);
@@ -46,12 +47,12 @@ static struct cut residue_cut(const struct job *job, int planes, int members, in
 
 // Magnitudes take two bytes each, and their sums need all of k at once.
 static struct cut magnitude_cut(const struct job *job, int members, int rows, int columns) {
-    const int steps = 2 * ceil_div(job->terms.depth, STEP);
+    const int steps = 2 * ceil_div(job->rules.depth, STEP);
     return (struct cut){.members = members,
-                        .bands = {rows, columns},
+                        .belts = {rows, columns},
                         .steps = steps,
                         .all_steps = steps,
-                        .planes = job->terms.parts,
+                        .planes = job->rules.parts,
                         .slice_steps = steps};
 }
 
@@ -71,7 +72,7 @@ struct search {
 enum verdict { TOO_LARGE, TOO_SLOW, GOOD_ENOUGH };
 
 static enum verdict consider(struct search *s, struct cut cut) {
-    const size_t bytes = sunzi_panel_bytes(s->job, &cut);
+    const size_t bytes = sunzi_parcel_bytes(s->job, &cut);
     if (bytes > s->room) return TOO_LARGE;
     const double seconds = sunzi_product_seconds(s->job, &cut, s->moduli, s->tuning);
     if (s->deadline > 0 && seconds > s->deadline) return TOO_SLOW;
@@ -84,10 +85,10 @@ static enum verdict consider(struct search *s, struct cut cut) {
 }
 
 // The first size of a side to try.
-static int widest(const struct job *job, int side) { return evened(sunzi_padded_bands(job, side), MOST_BANDS, 2); }
+static int widest(const struct job *job, int side) { return evened(sunzi_padded_belts(job, side), MOST_BELTS, 2); }
 
-// Smaller panels are slower, but for the luck of the multiply's last wave. So a search goes on while they do not fit or
-// are good enough, and for one try more.
+// Smaller parcels are slower, but for the luck of the multiply's last wave. So a search goes on while they do not fit
+// or are good enough, and for one try more.
 static bool goes_on(enum verdict verdict, int *tries_too_slow) { return verdict != TOO_SLOW || ++*tries_too_slow < 2; }
 
 static enum verdict best_of(enum verdict a, enum verdict b) { return a > b ? a : b; }
@@ -95,7 +96,7 @@ static enum verdict best_of(enum verdict a, enum verdict b) { return a > b ? a :
 static enum verdict try_columns(struct search *s, int rows, int steps) {
     enum verdict best = TOO_LARGE;
     int tries = 0;
-    for (int columns = widest(s->job, 1); columns; columns = shrunk(sunzi_padded_bands(s->job, 1), columns, 2)) {
+    for (int columns = widest(s->job, 1); columns; columns = shrunk(sunzi_padded_belts(s->job, 1), columns, 2)) {
         const enum verdict verdict = consider(s, residue_cut(s->job, s->planes, 1, rows, columns, steps));
         best = best_of(best, verdict);
         if (!goes_on(verdict, &tries)) break;
@@ -106,7 +107,7 @@ static enum verdict try_columns(struct search *s, int rows, int steps) {
 // Narrower rows leave room for wider columns, so a slow height says nothing of the next. Returns whether any cut of
 // this depth is the best so far, or none has fitted yet.
 static bool try_rows(struct search *s, int steps) {
-    for (int rows = widest(s->job, 0); rows; rows = shrunk(sunzi_padded_bands(s->job, 0), rows, 2))
+    for (int rows = widest(s->job, 0); rows; rows = shrunk(sunzi_padded_belts(s->job, 0), rows, 2))
         if (try_columns(s, rows, steps) == TOO_SLOW && s->deadline > 0) break;
     return !s->bytes || s->best.steps <= 2 * steps + WGMMA_STEPS;
 }
@@ -115,9 +116,9 @@ static void search_cuts(struct search *s) {
     const struct job *job = s->job;
     const int batch = (int)job->product.batch;
     const int all_steps = all_steps_of(job);
-    const bool member_is_a_panel = max_int(sunzi_padded_bands(job, 0), sunzi_padded_bands(job, 1)) <= MOST_BANDS;
+    const bool member_is_a_parcel = max_int(sunzi_padded_belts(job, 0), sunzi_padded_belts(job, 1)) <= MOST_BELTS;
     int tries = 0;
-    for (int members = batch; members && member_is_a_panel; members = shrunk(batch, members, 1)) {
+    for (int members = batch; members && member_is_a_parcel; members = shrunk(batch, members, 1)) {
         const enum verdict verdict =
             consider(s, residue_cut(job, s->planes, members, widest(job, 0), widest(job, 1), all_steps));
         if (verdict == TOO_SLOW && (s->deadline == 0 || !goes_on(verdict, &tries))) return;
@@ -139,37 +140,35 @@ static void search_slices(struct search *s) {
     }
 }
 
-// The magnitudes take what the residues leave them no reason to save: the largest panel that fits, cut evenly.
+// The magnitudes take what the residues leave them no reason to save: the largest parcel that fits, cut evenly.
 static struct cut cut_magnitudes(const struct job *job, size_t room) {
     const int batch = (int)job->product.batch;
-    const bool member_is_a_panel = max_int(sunzi_padded_bands(job, 0), sunzi_padded_bands(job, 1)) <= MOST_BANDS;
-    struct cut cut = magnitude_cut(job, member_is_a_panel ? batch : 1, widest(job, 0), widest(job, 1));
-    while (sunzi_panel_bytes(job, &cut) > room) {
-        const int side = cut.bands[1] >= cut.bands[0];
-        assert(cut.members > 1 || cut.bands[side] > 2);
+    const bool member_is_a_parcel = max_int(sunzi_padded_belts(job, 0), sunzi_padded_belts(job, 1)) <= MOST_BELTS;
+    struct cut cut = magnitude_cut(job, member_is_a_parcel ? batch : 1, widest(job, 0), widest(job, 1));
+    while (sunzi_parcel_bytes(job, &cut) > room) {
+        const int side = cut.belts[1] >= cut.belts[0];
+        assert(cut.members > 1 || cut.belts[side] > 2);
         if (cut.members > 1)
             cut.members = shrunk(batch, cut.members, 1);
         else
-            cut.bands[side] = shrunk(sunzi_padded_bands(job, side), cut.bands[side], 2);
+            cut.belts[side] = shrunk(sunzi_padded_belts(job, side), cut.belts[side], 2);
     }
     return cut;
 }
 
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
-
-static size_t least_panel_bytes(const struct job *job) {
+static size_t least_parcel_bytes(const struct job *job) {
     // The FP64 kernel reads the control block, so it must have a workspace.
     if (job->method != SUNZI_BY_RESIDUES)
-        return larger(sunzi_partial_bytes(job), job->method == SUNZI_IN_FP64 ? ALIGNMENT : 0);
-    const struct cut residues = residue_cut(job, job->terms.residue_planes, 1, 2, 2, WGMMA_STEPS);
+        return MAX(sunzi_partial_bytes(job), job->method == SUNZI_IN_FP64 ? ALIGNMENT : 0);
+    const struct cut residues = residue_cut(job, job->rules.residue_planes, 1, 2, 2, WGMMA_STEPS);
     const struct cut magnitudes = magnitude_cut(job, 1, 2, 2);
-    const size_t panel =
-        larger(sunzi_panel_bytes(job, &residues), job->terms.fixed ? 0 : sunzi_panel_bytes(job, &magnitudes));
-    return larger(panel, sunzi_partial_bytes(job));
+    const size_t parcel =
+        MAX(sunzi_parcel_bytes(job, &residues), job->rules.fixed ? 0 : sunzi_parcel_bytes(job, &magnitudes));
+    return MAX(parcel, sunzi_partial_bytes(job));
 }
 
 size_t sunzi_least_bytes(const struct job *job, bool verify) {
-    return sunzi_table_bytes(job, verify) + least_panel_bytes(job);
+    return sunzi_table_bytes(job, verify) + least_parcel_bytes(job);
 }
 
 // Tries each choice of sides to split ahead. A modest plan spends memory only on a clear gain.
@@ -188,41 +187,41 @@ static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuni
 }
 
 static int likely_moduli(const struct job *job) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     return t->fixed ? t->most : min_int(sunzi_usual_moduli(job->product.is_complex, t->precision, 0), t->most);
 }
 
-double sunzi_one_panel_seconds(const struct job *job, const struct sunzi_tuning *tuning) {
-    const struct cut cut = residue_cut(job, job->terms.residue_planes, (int)job->product.batch, widest(job, 0),
+double sunzi_one_parcel_seconds(const struct job *job, const struct sunzi_tuning *tuning) {
+    const struct cut cut = residue_cut(job, job->rules.residue_planes, (int)job->product.batch, widest(job, 0),
                                        widest(job, 1), all_steps_of(job));
     return sunzi_product_seconds(job, &cut, likely_moduli(job), tuning);
 }
 
-// What the kernels take for granted of a panel.
+// What the kernels take for granted of a parcel.
 static void assert_is_sound(const struct job *job, const struct cut *cut, size_t room) {
     assert(cut->members >= 1 && cut->members <= job->product.batch);
     for (int side = 0; side < 2; side++)
-        assert(cut->bands[side] >= 2 && cut->bands[side] % 2 == 0 && cut->bands[side] <= MOST_BANDS);
+        assert(cut->belts[side] >= 2 && cut->belts[side] % 2 == 0 && cut->belts[side] <= MOST_BELTS);
     assert(cut->steps >= WGMMA_STEPS && cut->steps % WGMMA_STEPS == 0 && cut->slice_steps % WGMMA_STEPS == 0);
-    assert(cut->steps <= cut->all_steps && cut->all_steps * STEP >= job->terms.depth);
+    assert(cut->steps <= cut->all_steps && cut->all_steps * STEP >= job->rules.depth);
     if (cut->slots) { // of residues
         assert(cut->slice_steps <= MOST_SLICE_STEPS);
         assert(cut->slots == ceil_div(cut->steps, cut->slice_steps) + (cut->steps < cut->all_steps));
     } else {
         assert(cut->steps == cut->all_steps);
     }
-    assert(sunzi_panel_bytes(job, cut) <= room);
+    assert(sunzi_parcel_bytes(job, cut) <= room);
     (void)job;
     (void)room;
 }
 
-// Room for the most moduli makes small panels, which split their sides again and again. So a lean pass may go first,
+// Room for the most moduli makes small parcels, which split their sides again and again. So a lean pass may go first,
 // with room for about the usual count. The GPU runs the one that suits the data, and the other's kernels return at
 // once.
 static void add_lean_pass(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning) {
     struct search s = {.job = job, .tuning = tuning, .moduli = likely_moduli(job), .room = plan->bytes};
-    s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->terms.parts;
-    if (s.planes >= job->terms.residue_planes || sunzi_panel_count(job, &plan->residues) == 1) return;
+    s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->rules.parts;
+    if (s.planes >= job->rules.residue_planes || sunzi_parcel_count(job, &plan->residues) == 1) return;
     search_cuts(&s);
     assert(s.bytes);
     search_slices(&s);
@@ -236,8 +235,7 @@ static void add_lean_pass(struct plan *plan, const struct job *job, const struct
 // From a search that has found its cut. The plan's bytes leave the tables out.
 static struct plan plan_passes(struct search *s) {
     search_slices(s);
-    struct plan plan = {
-        .residues = s->best, .bytes = larger(s->bytes, least_panel_bytes(s->job)), .seconds = s->seconds};
+    struct plan plan = {.residues = s->best, .bytes = MAX(s->bytes, least_parcel_bytes(s->job)), .seconds = s->seconds};
     assert_is_sound(s->job, &plan.residues, plan.bytes);
     add_lean_pass(&plan, s->job, s->tuning);
     return plan;
@@ -250,10 +248,10 @@ static struct plan plan_modestly(struct search s) {
         s.deadline = fastest * MODEST_SLOWDOWN;
         search_cuts(&s);
     }
-    const size_t with_slices = larger(s.bytes + s.bytes / 8, SMALL_BYTES);
+    const size_t with_slices = MAX(s.bytes + s.bytes / 8, SMALL_BYTES);
     s.room = s.room < with_slices ? s.room : with_slices;
     struct plan plan = plan_passes(&s);
-    while (plan.bytes > 2 * (size_t)SMALL_BYTES && least_panel_bytes(s.job) < plan.bytes / 2) {
+    while (plan.bytes > 2 * (size_t)SMALL_BYTES && least_parcel_bytes(s.job) < plan.bytes / 2) {
         s.room = plan.bytes / 3 * 2;
         s.bytes = 0;
         search_cuts(&s);
@@ -268,7 +266,7 @@ static struct plan plan_modestly(struct search s) {
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,
                 enum aim aim) {
     const size_t tables = sunzi_table_bytes(job, tuning->verify);
-    const size_t least = least_panel_bytes(job);
+    const size_t least = least_parcel_bytes(job);
     if (budget < tables + least) return false;
     if (job->method == SUNZI_IN_FP64)
         *plan = (struct plan){.bytes = tables + least, .seconds = sunzi_fp64_seconds(job, tuning)};
@@ -277,12 +275,12 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     struct search s = {.job = job,
                        .tuning = tuning,
                        .moduli = likely_moduli(job),
-                       .planes = job->terms.residue_planes,
+                       .planes = job->rules.residue_planes,
                        .room = budget - tables < MOST_BYTES ? budget - tables : MOST_BYTES};
     search_cuts(&s);
     assert(s.bytes);
     *plan = aim == AIM_MODEST ? plan_modestly(s) : plan_passes(&s);
-    if (!job->terms.fixed) {
+    if (!job->rules.fixed) {
         plan->magnitudes = cut_magnitudes(job, plan->bytes);
         assert_is_sound(job, &plan->magnitudes, plan->bytes);
     }

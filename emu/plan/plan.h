@@ -1,4 +1,4 @@
-// How a job is cut into panels that fit the workspace. Pure functions. No bit of the result depends on the cut.
+// How a job is cut into parcels that fit the workspace. Pure functions. No bit of the result depends on the cut.
 #ifndef SUNZI_EMU_PLAN_PLAN_H
 #define SUNZI_EMU_PLAN_PLAN_H
 
@@ -6,7 +6,7 @@
 
 struct plan {
     struct cut residues, magnitudes; // the second is unused with a fixed modulus count
-    struct cut lean;    // larger panels for data that needs few planes, or no members if that gains nothing
+    struct cut lean;    // larger parcels for data that needs few planes, or no members if that gains nothing
     struct ahead ahead; // in place of those, by digits
     size_t bytes;
     double seconds; // predicted
@@ -24,7 +24,7 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
 // The smallest budget for which there is a plan.
 size_t sunzi_least_bytes(const struct job *job, bool verify);
 
-// The time by residues in one panel with the fewest slices. It needs no search, which could only better it.
-double sunzi_one_panel_seconds(const struct job *job, const struct sunzi_tuning *tuning);
+// The time by residues in one parcel with the fewest slices. It needs no search, which could only better it.
+double sunzi_one_parcel_seconds(const struct job *job, const struct sunzi_tuning *tuning);
 
 #endif

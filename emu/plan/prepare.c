@@ -1,5 +1,7 @@
 #include "emu/plan/prepare.h"
 
+#include <sys/param.h>
+
 #include "emu/plan/cost.h"
 #include "emu/plan/route.h"
 
@@ -19,8 +21,6 @@ struct preparation {
     struct sunzi_forecast forecast;
 };
 
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
-
 static void add_action(struct walk *walk, const struct action *action) {
     struct preparation *preparation = (struct preparation *)walk;
     const struct sunzi_tuning *tuning = preparation->tuning;
@@ -32,11 +32,11 @@ static void add_action(struct walk *walk, const struct action *action) {
     } else if (sunzi_route(&job, &action->product, tuning)) {
         const size_t least = sunzi_least_bytes(&job, tuning->verify);
         struct plan plan;
-        sunzi_plan(&plan, &job, tuning, larger(preparation->budget, least),
+        sunzi_plan(&plan, &job, tuning, MAX(preparation->budget, least),
                    tuning->auto_workspace ? AIM_MODEST : AIM_FASTEST);
         forecast->seconds += plan.seconds;
-        forecast->bytes = larger(forecast->bytes, plan.bytes);
-        forecast->least_bytes = larger(forecast->least_bytes, least);
+        forecast->bytes = MAX(forecast->bytes, plan.bytes);
+        forecast->least_bytes = MAX(forecast->least_bytes, least);
     } else {
         walk->stopped = true;
     }

@@ -20,7 +20,7 @@ static bool digits_are_faster(const struct job *job, const struct sunzi_tuning *
     struct plan residues;
     sunzi_plan(&digits, &local, &any, SIZE_MAX, AIM_FASTEST);
     if (digits.seconds <= sunzi_timing.product_seconds) return true;
-    if (sunzi_one_panel_seconds(job, &any) < digits.seconds) return false;
+    if (sunzi_one_parcel_seconds(job, &any) < digits.seconds) return false;
     sunzi_plan(&residues, job, &any, SIZE_MAX, AIM_FASTEST);
     return digits.seconds <= residues.seconds;
 }
@@ -29,7 +29,7 @@ bool sunzi_route(struct job *job, const struct sunzi_product *product, const str
     if (!sunzi_describe(job, product, tuning)) return false;
     if (tuning->method == SUNZI_IN_FP64) job->method = SUNZI_IN_FP64;
     if (tuning->method == SUNZI_BY_DIGITS || tuning->method == SUNZI_BEST_METHOD) {
-        if (job->terms.deepest_level && (tuning->method == SUNZI_BY_DIGITS || digits_are_faster(job, tuning)))
+        if (job->rules.deepest_level && (tuning->method == SUNZI_BY_DIGITS || digits_are_faster(job, tuning)))
             job->method = SUNZI_BY_DIGITS;
     }
     return true;

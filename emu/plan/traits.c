@@ -33,7 +33,7 @@ static const struct local_traits local_kernels[] = {
 
 const struct timing sunzi_timing = {
     .product_seconds = 52e-6,
-    .panel_seconds = 30e-6,
+    .parcel_seconds = 30e-6,
     .launch_seconds = 4e-6,
     .scan = {.bandwidth_share = 0.95},
     .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},
@@ -44,7 +44,7 @@ const struct timing sunzi_timing = {
     .factor = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},
     .fp64_share = 1.05,
     .fp64_task_seconds = 10e-6,
-    .second_stage_share = 0.35,
+    .second_check_share = 0.35,
 };
 
 const struct multiplier *sunzi_multiplier(const struct sunzi_tuning *tuning) {

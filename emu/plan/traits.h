@@ -28,7 +28,7 @@ static inline int sunzi_shared_bytes(enum kernel kernel, int code_sm) {
     return code_sm < AMPERE_SM ? min_int(listed, TURING_SHARED_BYTES) : listed;
 }
 
-// A multiply kernel on one kind of card. A cluster takes a unit: a band of rows for each block, by two of columns.
+// A multiply kernel on one kind of card. A cluster takes a unit: a belt of rows for each block, by two of columns.
 struct multiplier {
     int sm; // 0 for any
     enum kernel kernel;
@@ -55,7 +55,7 @@ struct local_traits {
     double split_seconds; // more for each side that it splits itself
     double int8_share;    // of the card's rate
     double task_seconds, slice_seconds;
-    double shared_speed; // of a full multiprocessor over one block; above 1 where two fit, and overlap their stages
+    double shared_speed; // of a full multiprocessor over one block; above 1 where two fit, and overlap their work
     struct pass_traits ahead;
 };
 
@@ -75,14 +75,14 @@ struct block_traits {
 
 // Fitted to `sunzi bench` on an H100 and an H200.
 extern const struct timing {
-    double product_seconds; // the launches of a product in one panel, however small
-    double panel_seconds;   // those of each further panel
+    double product_seconds; // the launches of a product in one parcel, however small
+    double parcel_seconds;  // those of each further parcel
     double launch_seconds;  // any other
     struct pass_traits scan, split, add_slices, reconstruct, copy;
     struct block_traits substitute, factor;
     double fp64_share, fp64_task_seconds; // of the FP64 kernel
-    // Beside a triangular operand the first stage fails: the share that the second adds to the split and the multiply.
-    double second_stage_share;
+    // Beside a triangular operand the first check fails: the share that the second adds to the split and the multiply.
+    double second_check_share;
 } sunzi_timing;
 
 #endif

@@ -29,7 +29,7 @@ size_t sunzi_scratch_bytes(const struct sunzi_request *request) {
 bool sunzi_is_repeatable(const struct sunzi_request *request) {
     if (request->operation == SUNZI_SOLVE || request->operation == SUNZI_CHOLESKY) return false;
     for (const struct sunzi_product *p = request->products; p < request->products + request->count; p++) {
-        const bool reads_c = p->beta.device || !read_factor(p, &p->beta).is_zero;
+        const bool reads_c = p->beta.device || !read_coefficient(p, &p->beta).is_zero;
         if (reads_c && p->c.data == p->d.data) return false;
     }
     return !sunzi_scratch_bytes(request);

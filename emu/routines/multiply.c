@@ -1,11 +1,12 @@
 // A product is one action, unless it is a TRMM in place. That is halved until a copy of B's rows is small, so that no
 // action reads what it writes. The sizes are fixed, since the result's bits depend on them.
+#include <sys/param.h>
+
 #include "emu/routines/actions.h"
 
 enum { LARGEST_ORDER = 2048, MOST_COPIED_BYTES = 64 << 20 };
 
 static size_t element_bytes(const struct sunzi_product *p) { return sizeof(double) << p->is_complex; }
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 static struct sunzi_product with_triangle_first(const struct sunzi_product *p) {
     return is_triangular(&p->b) ? sunzi_transposed(p) : *p;
@@ -13,21 +14,21 @@ static struct sunzi_product with_triangle_first(const struct sunzi_product *p) {
 
 // The columns of B that are copied at a time, for a triangle of any order up to the largest.
 static int64_t copied_columns(const struct sunzi_product *p, int64_t order) {
-    return smaller(p->n, (int64_t)(MOST_COPIED_BYTES / element_bytes(p)) / order / TILE * TILE);
+    return MIN(p->n, (int64_t)(MOST_COPIED_BYTES / element_bytes(p)) / order / TILE * TILE);
 }
 
 size_t sunzi_in_place_bytes(const struct sunzi_product *product) {
     if (!is_triangular(&product->a) && !is_triangular(&product->b)) return 0;
     const struct sunzi_product p = with_triangle_first(product);
     if (!is_same_view(&p.b, &p.d, p.batch)) return 0;
-    const int64_t order = smaller(p.m, LARGEST_ORDER);
+    const int64_t order = MIN(p.m, LARGEST_ORDER);
     return (size_t)(order * copied_columns(&p, order)) * element_bytes(&p);
 }
 
 static void multiply_from_copies(struct walk *walk, const struct sunzi_product *all, int64_t columns) {
     for (int64_t first = 0; first < all->n && !walk->stopped; first += columns) {
         struct sunzi_product p = *all;
-        p.n = smaller(columns, all->n - first);
+        p.n = MIN(columns, all->n - first);
         p.c = p.d = block_view(all->d, 0, first);
         const bool down_columns = p.d.row_stride == 1;
         p.b = (struct sunzi_matrix){
@@ -61,5 +62,5 @@ void sunzi_walk_multiply(struct walk *walk, const struct sunzi_product *product)
         return;
     }
     const struct sunzi_product p = with_triangle_first(product);
-    multiply_in_place(walk, &p, copied_columns(&p, smaller(p.m, LARGEST_ORDER)));
+    multiply_in_place(walk, &p, copied_columns(&p, MIN(p.m, LARGEST_ORDER)));
 }

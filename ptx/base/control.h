@@ -23,10 +23,10 @@ enum phase {
     PHASES
 };
 
-// All that the first stage knows of a product beyond its bands.
+// All that the first check knows of a product beyond its belts.
 struct overview {
     struct scheme scheme;
-    struct band worst[2]; // over all of A, and of B
+    struct belt worst[2]; // over all of A, and of B
     float agreement;
     struct grid grids[MOST_MODULI + 1];
 };
@@ -83,7 +83,7 @@ struct control {
     int32_t moduli;
     int32_t limit[2];
     int32_t whole[2];
-    uint32_t units;      // in the panel's list
+    uint32_t units;      // in the parcel's list
     uint32_t hard_tiles; // in theirs
     int32_t fp64_slices;
     struct overview seen; // at first sight

@@ -2,7 +2,7 @@
 // Shared memory is addressed by 32-bit offsets.
 #pragma once
 
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
 #define ON_TURING (__CUDA_ARCH__ < 800)
 
@@ -73,12 +73,6 @@ SHARED_FN uint64_t load_shared_double(uint32_t from) {
     uint64_t bits;
     asm volatile("ld.shared.b64 %0, [%1];" : "=l"(bits) : "r"(from));
     return bits;
-}
-
-SHARED_FN uint32_t load_shared_word(uint32_t from) {
-    uint32_t word;
-    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(word) : "r"(from));
-    return word;
 }
 
 SHARED_FN void store_shared_word(uint32_t to, uint32_t word) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "ptx/base/instructions.cuh"
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
 #define KERNEL(name, threads, blocks_per_sm)                                                                           \
     extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm) sunzi_##name(const __grid_constant__ job job)

@@ -24,7 +24,7 @@ struct Refinement {
 template <int PARTS, bool FRESH = false> struct Reader {
     static constexpr int LANES = 4 * PARTS;       // threads in a line
     static constexpr int LINES = THREADS / LANES; // in a block
-    static_assert(LANES * GROUP == STEP * PARTS && TILE % LINES == 0, "a block reads a step of a part of a band");
+    static_assert(LANES * GROUP == STEP * PARTS && TILE % LINES == 0, "a block reads a step of a part of a belt");
 
     const sunzi_matrix &matrix;
     double *member_start;
@@ -41,7 +41,7 @@ template <int PARTS, bool FRESH = false> struct Reader {
     // A line past the end reads as zeros.
     __device__ Reader(const job &job, int side, int member, int line, double *member_start)
         : matrix(job.side[side].matrix), member_start(member_start), member(member), line(line), side(side) {
-        depth = line < job.side[side].count ? job.terms.depth : 0;
+        depth = line < job.side[side].count ? job.rules.depth : 0;
     }
 
     __device__ Reader(const job &job, int side, int member, int line)
@@ -123,7 +123,7 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 
     __device__ void rebalance(const job &job, number *x, int position) const {
-        const int shift = position < depth ? job.shifts[member * job.terms.depth + position] : 0;
+        const int shift = position < depth ? job.shifts[member * job.rules.depth + position] : 0;
         UNROLL for (int part = 0; part < PARTS; part++) x[part] = rebalanced(x[part], shift, side);
     }
 
@@ -139,18 +139,18 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 };
 
-// A block's piece of work: a group of lines, and a run of steps.
-struct Piece {
+// A block's portion of work: a group of lines, and a run of steps.
+struct Portion {
     int side, member, group, run;
 };
 
-// Numbers the pieces of both sides, in the order of memory.
-struct Pieces {
+// Numbers the portions of both sides, in the order of memory.
+struct Portions {
     uint32_t groups[2], runs, members;
 
     __device__ uint32_t count() const { return (groups[0] + groups[1]) * runs * members; }
 
-    __device__ Piece at(const job &job, uint32_t index) const {
+    __device__ Portion at(const job &job, uint32_t index) const {
         uint32_t on_first = groups[0] * runs * members;
         uint32_t side = index >= on_first;
         uint32_t across = side ? groups[1] : groups[0];

@@ -1,18 +1,18 @@
-// The certificate's first stage, by one block, once the bands are described.
+// The certificate's first check, by one block, once the belts are described.
 #pragma once
 
 #include "ptx/certify/refine.cuh"
 #include "ptx/certify/settle.cuh"
 
 // A warp takes one side, in one kind of scale.
-SHARED_FN void find_worst_bands(const job &job, Tally &tally) {
+SHARED_FN void find_worst_belts(const job &job, Tally &tally) {
     const int side = threadIdx.x / WARP_SIZE % 2;
     const int shares_scale = threadIdx.x / WARP_SIZE / 2;
-    if (shares_scale < job.terms.parts) {
-        band all = {ZERO_NORM, 0, 1, 0};
+    if (shares_scale < job.rules.parts) {
+        belt all = {ZERO_NORM, 0, 1, 0};
 #pragma unroll 2
-        for (int at = threadIdx.x % WARP_SIZE; at < job.product.batch * job.side[side].band_count; at += WARP_SIZE)
-            all = merge_bands(all, *band_of_side(&job, side, at, shares_scale));
+        for (int at = threadIdx.x % WARP_SIZE; at < job.product.batch * job.side[side].belt_count; at += WARP_SIZE)
+            all = merge_belts(all, *belt_of_side(&job, side, at, shares_scale));
         all = merge_warp(all);
         if (leads_warp()) tally.worst[shares_scale][side] = all;
     }
@@ -20,7 +20,7 @@ SHARED_FN void find_worst_bands(const job &job, Tally &tally) {
 }
 
 template <int PARTS> SHARED_FN scheme pick_scheme(const job &job, Tally &tally) {
-    if (PARTS == 1) return usual_scheme(&job.terms);
+    if (PARTS == 1) return usual_scheme(&job.rules);
     const uint32_t flags[2] = {tally.worst[0][0].flags, tally.worst[0][1].flags};
     if (flags[0] & flags[1] & LOPSIDED) {
         int lopsided = 0;
@@ -28,7 +28,7 @@ template <int PARTS> SHARED_FN scheme pick_scheme(const job &job, Tally &tally) 
         if (lopsided) atomicAdd(&tally.lopsided_tiles, lopsided);
         __syncthreads();
     }
-    return choose_scheme(&job.terms, flags, tally.lopsided_tiles, job.tile_count);
+    return choose_scheme(&job.rules, flags, tally.lopsided_tiles, job.tile_count);
 }
 
 // Each probe's loads go out a round before its value is taken. Every product waits for this, and code that runs once
@@ -53,11 +53,11 @@ SHARED_FN void count_probes(const job &job, Tally &tally, const scheme &how) {
 }
 
 template <int PARTS> SHARED_FN void take_overview(const job &job, Tally &tally) {
-    find_worst_bands(job, tally);
+    find_worst_belts(job, tally);
     const scheme how = pick_scheme<PARTS>(job, tally);
-    const band(&worst)[2] = tally.worst[how.shares_scale];
+    const belt(&worst)[2] = tally.worst[how.shares_scale];
     make_grids(tally.seen.grids, job, how, {worst[0].whole, worst[1].whole});
-    if (!job.terms.fixed) count_probes(job, tally, how);
+    if (!job.rules.fixed) count_probes(job, tally, how);
     __syncthreads();
     if (threadIdx.x == 0) {
         tally.seen.scheme = how;
@@ -72,13 +72,13 @@ template <int PARTS> SHARED_FN void take_overview(const job &job, Tally &tally) 
 SHARED_FN needs find_worst_needs(const job &job, Tally &tally) {
     const overview &o = tally.seen;
     if (const int hoped = threadIdx.x / WARP_SIZE; hoped < 2) {
-        const allowance allowed = worst_allowance(&job.terms, &o, hoped);
+        const allowance allowed = worst_allowance(&job.rules, &o, hoped);
         int failing = FEWEST_MODULI - 1; // the greatest count that does
 #pragma unroll 1
         for (int n = FEWEST_MODULI + threadIdx.x % WARP_SIZE; n <= o.scheme.most; n += WARP_SIZE)
-            failing = tile_holds(&job.terms, o.grids[n], o.worst[0], o.worst[1], allowed) ? failing : n;
+            failing = tile_holds(&job.rules, o.grids[n], o.worst[0], o.worst[1], allowed) ? failing : n;
         failing = warp_max(failing);
-        const int plain = plain_need(&job.terms, &o.scheme, o.worst[0], o.worst[1]);
+        const int plain = plain_need(&job.rules, &o.scheme, o.worst[0], o.worst[1]);
         if (leads_warp()) tally.worst_needs[hoped] = plain ? plain : failing < o.scheme.most ? failing + 1 : NEED_MORE;
     }
     __syncthreads();
@@ -98,7 +98,7 @@ SHARED_FN bool count_needs(const job &job, Tally &tally) {
         count(tally.counts[1], found.hoped, weight);
     }
     weigh(job, tally, tally.seen.scheme);
-    const bool is_cheapest = is_settled(&job.terms, &tally.seen.scheme, tally.choices[0], tally.choices[1]);
+    const bool is_cheapest = is_settled(&job.rules, &tally.seen.scheme, tally.choices[0], tally.choices[1]);
     const findings next = next_findings(&job, &tally.seen, is_cheapest);
     __syncthreads();
     if (threadIdx.x == 0) {

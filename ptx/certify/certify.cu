@@ -1,4 +1,4 @@
-// From the scan to a decision, or to the second stage's magnitudes, in one launch. The work comes in phases. Blocks
+// From the scan to a decision, or to the second check's magnitudes, in one launch. The work comes in phases. Blocks
 // claim a phase's tasks, and the one that finishes the last concludes it. A block waits only for tasks that running
 // blocks hold, so it does not matter how many of the grid's are on the card.
 #include "ptx/certify/assess.cuh"
@@ -8,18 +8,18 @@
 SHARED_FN uint32_t task_count(const job &job, int phase) {
     const findings &found = job.control->found;
     switch (phase) {
-    case DESCRIBE: return all_bands(job) + probe_tasks(job);
+    case DESCRIBE: return all_belts(job) + probe_tasks(job);
     case SOUND: return found.skips ? sounding_tasks(job) + extent_tasks(job) : 0;
     case FIND_LIVE: return found.skips ? live_tasks(job) : 0;
-    case SET_CEILINGS: return found.masked ? all_bands(job) * CEILING_SHARES : 0;
-    case DESCRIBE_MASKED: return found.masked ? all_bands(job) : 0;
+    case SET_CEILINGS: return found.masked ? all_belts(job) * CEILING_SHARES : 0;
+    case DESCRIBE_MASKED: return found.masked ? all_belts(job) : 0;
     case PROBE_MASKED: return found.masked ? probe_tasks(job) : 0;
-    case SCAN_MASKED: return found.masked ? scan_pieces(job).count() : 0;
+    case SCAN_MASKED: return found.masked ? scan_portions(job).count() : 0;
     case CLEAR_PROFILES:
     case SHIFT: return found.wants_balance ? position_tasks(job) : 0;
-    case PROFILE: return found.wants_balance ? profile_pieces(job).count() : 0;
-    case SCAN_BALANCED: return found.rebalanced ? scan_pieces(job).count() : 0;
-    default: return found.rebalanced ? all_bands(job) + probe_tasks(job) : 0;
+    case PROFILE: return found.wants_balance ? profile_portions(job).count() : 0;
+    case SCAN_BALANCED: return found.rebalanced ? scan_portions(job).count() : 0;
+    default: return found.rebalanced ? all_belts(job) + probe_tasks(job) : 0;
     }
 }
 
@@ -30,13 +30,13 @@ template <int PARTS> SHARED_FN void do_task(const job &job, int phase, uint32_t 
     case FIND_LIVE: return find_live_slabs(job, task);
     case SET_CEILINGS: return set_ceilings(job, task);
     case SCAN_MASKED:
-    case SCAN_BALANCED: return scan_again<PARTS>(job, scan_pieces(job).at(job, task), phase == SCAN_MASKED);
+    case SCAN_BALANCED: return scan_again<PARTS>(job, scan_portions(job).at(job, task), phase == SCAN_MASKED);
     case CLEAR_PROFILES: return clear_profiles(job, task);
-    case PROFILE: return take_profile<PARTS>(job, profile_pieces(job).at(job, task));
+    case PROFILE: return take_profile<PARTS>(job, profile_portions(job).at(job, task));
     case SHIFT: return set_shifts(job, task);
     default:
         const uint32_t probes = phase == DESCRIBE_MASKED ? 0 : probe_tasks(job);
-        return task < probes ? fetch_probes(job, task) : describe_band<PARTS>(job, Band(job, task - probes), phase);
+        return task < probes ? fetch_probes(job, task) : describe_belt<PARTS>(job, Belt(job, task - probes), phase);
     }
 }
 
@@ -77,17 +77,17 @@ template <int PARTS> SHARED_FN void run_phase(const job &job, int phase, uint32_
     __syncthreads();
 }
 
-// One plane for each part. A magnitude takes two bytes, so a step of the matrix fills two steps of this panel.
+// One plane for each part. A magnitude takes two bytes, so a step of the matrix fills two steps of this parcel.
 template <int PARTS> SHARED_FN void write_magnitudes(const job &job) {
     const Refinement how(job);
-    const Pieces pieces = panel_pieces<PARTS>(job, job.panel.steps / 2);
-    for (uint32_t index = blockIdx.x - 1; index < pieces.count(); index += gridDim.x - 1) {
-        const Share<PARTS> share(job, pieces.at(job, index));
-        const span parts = parts_of<PARTS>(job, share.piece.side);
+    const Portions portions = parcel_portions<PARTS>(job, job.parcel.steps / 2);
+    for (uint32_t index = blockIdx.x - 1; index < portions.count(); index += gridDim.x - 1) {
+        const Share<PARTS> share(job, portions.at(job, index));
+        const span parts = parts_of<PARTS>(job, share.portion.side);
         number x[GROUP];
         const Reader<PARTS> reader = share.reader(job);
-        reader.read(x, share.piece.run);
-        reader.refine(job, x, share.piece.run, reader.ceiling(job, how), how);
+        reader.read(x, share.portion.run);
+        reader.refine(job, x, share.portion.run, reader.ceiling(job, how), how);
         UNROLL for (int part = 0; part < PARTS; part++) {
             if (part < parts.first || part >= parts.end) continue;
             const int32_t norm = share.scanned(job, part).norm;
@@ -97,8 +97,8 @@ template <int PARTS> SHARED_FN void write_magnitudes(const job &job) {
                     const number *two = x + half * GROUP / 2 + 2 * i * PARTS + part;
                     words[i] = magnitude(two[0], norm) | magnitude(two[PARTS], norm) << 16;
                 }
-                uint8_t *to = share.place(job, parts.end - parts.first, 2 * share.piece.run + half);
-                store_words<PARTS>(to + (part - parts.first) * plane_bytes(job, share.piece.side), words);
+                uint8_t *to = share.place(job, parts.end - parts.first, 2 * share.portion.run + half);
+                store_words<PARTS>(to + (part - parts.first) * plane_bytes(job, share.portion.side), words);
             }
         }
     }
@@ -107,11 +107,11 @@ template <int PARTS> SHARED_FN void write_magnitudes(const job &job) {
 // A block that starts late may find the product settled at any phase, so all its threads must look at once.
 SHARED_FN bool is_over(const job &job) { return __syncthreads_or(job.control->found.settled); }
 
-// A launch for a later panel of magnitudes only writes that.
+// A launch for a later parcel of magnitudes only writes that.
 template <int PARTS> SHARED_FN void certify(const job &job) {
     begin(job, SUNZI_STAGE_CERTIFY);
 #pragma unroll 1
-    for (int phase = job.first_panel ? DESCRIBE : PHASES; phase < PHASES; phase++) {
+    for (int phase = job.first_parcel ? DESCRIBE : PHASES; phase < PHASES; phase++) {
         const uint32_t tasks = task_count(job, phase);
         if (!tasks) continue;
         run_phase<PARTS>(job, phase, tasks);

@@ -25,16 +25,16 @@ template <int PARTS> SHARED_FN void scan(const job &job) {
     Seen seen[PARTS];
     const auto read = [](const R &reader, number(&x)[GROUP], int step) { reader.read(x, step); };
     const auto see = [&](const R &reader, int step, int part, const number(&x)[GROUP], sums own) {
-        if (!job.terms.refines) return;
+        if (!job.rules.refines) return;
         seen[part].top = max(seen[part].top, own.top);
         UNROLL for (int i = part; i < GROUP; i += PARTS) seen[part].bottom = min(seen[part].bottom, x[i].exponent);
-        if (step % 2 == 0 && (step + 1) * STEP < job.terms.depth) return;
+        if (step % 2 == 0 && (step + 1) * STEP < job.rules.depth) return;
         write_strip(job, reader, step / 2, part, seen[part]);
         seen[part] = {};
     };
-    const Pieces pieces = scan_pieces(job);
-    for (uint32_t index = blockIdx.x; index < pieces.count(); index += gridDim.x)
-        scan_piece<PARTS>(job, pieces.at(job, index), false, read, see);
+    const Portions portions = scan_portions(job);
+    for (uint32_t index = blockIdx.x; index < portions.count(); index += gridDim.x)
+        scan_portion<PARTS>(job, portions.at(job, index), false, read, see);
 }
 
 // Only on Hopper does a third block fit without a spill.

@@ -1,4 +1,4 @@
-// A block's piece of a scan: the sums along some lines, over a chunk of k.
+// A block's portion of a scan: the sums along some lines, over a chunk of k.
 #pragma once
 
 #include "ptx/base/reader.cuh"
@@ -7,7 +7,7 @@ SHARED_FN uint32_t line_groups(const job &job, int side, int lines) {
     return side && job.twins ? 0 : ceil_div(job.side[side].count, lines);
 }
 
-SHARED_FN Pieces scan_pieces(const job &job) {
+SHARED_FN Portions scan_portions(const job &job) {
     const int lines = job.product.is_complex ? Reader<2>::LINES : Reader<1>::LINES;
     return {
         {line_groups(job, 0, lines), line_groups(job, 1, lines)}, (uint32_t)job.chunks, (uint32_t)job.product.batch};
@@ -15,14 +15,14 @@ SHARED_FN Pieces scan_pieces(const job &job) {
 
 // `read(reader, x, step)` gives a step's numbers, and `see(reader, step, part, x, sums)` is then shown each part's.
 template <int PARTS, class Read, class See>
-SHARED_FN void scan_piece(const job &job, Piece piece, bool masked_layer, Read read, See see) {
+SHARED_FN void scan_portion(const job &job, Portion portion, bool masked_layer, Read read, See see) {
     using R = Reader<PARTS>;
-    const int line = R::line_in(piece.group);
-    const int end = min((piece.run + 1) * job.chunk_steps, ceil_div(job.terms.depth, STEP));
-    const R reader(job, piece.side, piece.member, line);
+    const int line = R::line_in(portion.group);
+    const int end = min((portion.run + 1) * job.chunk_steps, ceil_div(job.rules.depth, STEP));
+    const R reader(job, portion.side, portion.member, line);
     sums total[PARTS];
     UNROLL for (sums &own : total) own = no_sums();
-    for (int step = piece.run * job.chunk_steps; step < end; step++) {
+    for (int step = portion.run * job.chunk_steps; step < end; step++) {
         number x[GROUP];
         read(reader, x, step);
         UNROLL for (int part = 0; part < PARTS; part++) {
@@ -33,7 +33,7 @@ SHARED_FN void scan_piece(const job &job, Piece piece, bool masked_layer, Read r
     }
     UNROLL for (int part = 0; part < PARTS; part++) {
         const sums merged = merge_lanes<R::LANES>(total[part]);
-        if (R::lane() == 0 && line < job.side[piece.side].count)
-            sums_at(&job, piece.side, masked_layer, piece.run, piece.member, line)[part] = merged;
+        if (R::lane() == 0 && line < job.side[portion.side].count)
+            sums_at(&job, portion.side, masked_layer, portion.run, portion.member, line)[part] = merged;
     }
 }

@@ -11,7 +11,7 @@ struct Tally {
     choice choices[2];
     int32_t lopsided_tiles, probe_sum, probe_count;
     uint32_t hard_tiles;
-    band worst[2][2]; // [shares_scale][side]
+    belt worst[2][2]; // [shares_scale][side]
     int32_t worst_needs[2];
 
     scheme far;
@@ -26,7 +26,7 @@ SHARED_FN void clear(Tally &tally) {
 // A barrier must follow.
 SHARED_FN void make_grids(grid *grids, const job &job, const scheme &how, const int32_t (&whole)[2]) {
     const int n = THREADS - 1 - threadIdx.x;
-    if (n >= FEWEST_MODULI && n <= how.most) grids[n] = make_grid(&job.terms, &how, n, whole);
+    if (n >= FEWEST_MODULI && n <= how.most) grids[n] = make_grid(&job.rules, &how, n, whole);
 }
 
 // Most tiles agree, so one thread counts for all in its warp that do.
@@ -41,7 +41,7 @@ SHARED_FN void count(census &tiles, int need, int weight) {
 SHARED_FN void weigh(const job &job, Tally &tally, const scheme &second) {
     __syncthreads();
     if (const int which = threadIdx.x / WARP_SIZE; which < 2 && leads_warp())
-        tally.choices[which] = choose_moduli(&job.terms, which ? &second : &tally.seen.scheme, &tally.counts[which]);
+        tally.choices[which] = choose_moduli(&job.rules, which ? &second : &tally.seen.scheme, &tally.counts[which]);
     __syncthreads();
 }
 
@@ -85,16 +85,16 @@ SHARED_FN void settle(const job &job, Tally &tally, const scheme &how, const gri
     c.limit[0] = grids[moduli].limit[0];
     c.limit[1] = grids[moduli].limit[1];
     c.hard_tiles = tally.hard_tiles;
-    c.fp64_slices = fp64_slices(&job.terms, tally.hard_tiles, counted && counted->tiles[NEED_FP64]);
+    c.fp64_slices = fp64_slices(&job.rules, tally.hard_tiles, counted && counted->tiles[NEED_FP64]);
     if (job.slate) c.outcome.moduli = max(c.outcome.moduli, moduli);
 }
 
-// The second stage's verdict. A complex product whose pairs do not reach may go apart.
+// The second check's verdict. A complex product whose pairs do not reach may go apart.
 SHARED_FN void settle_by_magnitudes(const job &job, Tally &tally) {
     clear(tally);
     if (threadIdx.x == 0) {
         tally.seen.scheme = job.control->scheme;
-        tally.far = may_go_far(&job, &job.control->scheme) ? far_scheme(&job.terms) : job.control->scheme;
+        tally.far = may_go_far(&job, &job.control->scheme) ? far_scheme(&job.rules) : job.control->scheme;
     }
     __syncthreads();
     make_grids(tally.seen.grids, job, tally.seen.scheme, job.control->whole);

@@ -98,7 +98,7 @@ template <int PARTS> SHARED_FN int skip_dead_steps(const job &job, LocalMemory &
     const int live = next_live_step(&job, memory.task.at, span_of(step, memory.task.steps.end));
 #pragma unroll 1
     for (int patch = 0; patch < PATCHES && live != step; patch++)
-        count_patch<PARTS>(job, memory, patch, positions_in_steps(&job.terms, span_of(step, live)), NO_LEVEL);
+        count_patch<PARTS>(job, memory, patch, positions_in_steps(&job.rules, span_of(step, live)), NO_LEVEL);
     return live;
 }
 
@@ -112,7 +112,7 @@ template <int PARTS> SHARED_FN void add_patches(Entries<PARTS> (&sums)[PATCHES],
 #pragma unroll 1
         for (int patch = 0; patch < PATCHES; patch++) {
             const int level = level_of(verdict, patch);
-            if (level < NOT_WANTED) count_patch<PARTS>(job, memory, patch, positions_in_step(&job.terms, step), level);
+            if (level < NOT_WANTED) count_patch<PARTS>(job, memory, patch, positions_in_step(&job.rules, step), level);
         }
     }
     if (level_of(verdict, 0) == QUICK_LEVEL && level_of(verdict, 1) == QUICK_LEVEL) {
@@ -249,9 +249,9 @@ SHARED_FN void describe_task(LocalTask &task, const job &job, const LocalMemory 
     task.index = number - task.slice * squares;
     const square at = task.at = square_at(&job, task.index);
     task.steps = slice_steps(&job, at, task.slice, task.slices);
-    task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.terms));
+    task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.rules));
     UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
-        task.members[side] = member_of(&job.side[side].matrix, job.terms.parts, at.member);
+        task.members[side] = member_of(&job.side[side].matrix, job.rules.parts, at.member);
         if (is_split_ahead(job, side)) task.ahead[side] = split_step_at(&job, side, at.member, at.first[side], 0);
     }
 }
@@ -288,7 +288,7 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
         memory.taken = 0;
         memory.skips = skips_slabs(&job);
         memory.squares = square_count(&job);
-        memory.slices = local_slices(&job.terms, memory.squares);
+        memory.slices = local_slices(&job.rules, memory.squares);
     }
     for (;;) {
         __syncthreads();
@@ -304,12 +304,12 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
 
 // Splits the sides that many squares share, once and ahead of them. A block takes one step of one square's lines.
 template <int PARTS> SHARED_FN void split_ahead(const job &job) {
-    const uint32_t steps = ceil_div(job.terms.depth, STEP);
+    const uint32_t steps = ceil_div(job.rules.depth, STEP);
     const uint32_t groups[2] = {job.side[0].planes ? squares_along(&job, 0) : 0,
                                 splits_second_side(&job) ? squares_along(&job, 1) : 0};
-    const Pieces pieces{{groups[0], groups[1]}, steps, (uint32_t)job.product.batch};
-    for (uint32_t index = blockIdx.x; index < pieces.count(); index += gridDim.x) {
-        const auto [side, member, group, step] = pieces.at(job, index);
+    const Portions portions{{groups[0], groups[1]}, steps, (uint32_t)job.product.batch};
+    for (uint32_t index = blockIdx.x; index < portions.count(); index += gridDim.x) {
+        const auto [side, member, group, step] = portions.at(job, index);
         split_step &to = *split_step_at(&job, side, member, group * (SQUARE / PARTS), step);
         uint64_t bits[GROUP] = {};
         Reader<PARTS>(job, side, member, Reader<PARTS>::line_in(group)).load(bits, step);

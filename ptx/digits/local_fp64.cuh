@@ -10,7 +10,7 @@ template <int PARTS> SHARED_FN void add_singly(Entries<PARTS> &sums, const job &
     double *a_start = member_of(&a, PARTS, at.member);
     double *b_start = member_of(&b, PARTS, at.member);
 #pragma unroll 1
-    for (int position = step * STEP; position < min((step + 1) * STEP, job.terms.depth); position++) {
+    for (int position = step * STEP; position < min((step + 1) * STEP, job.rules.depth); position++) {
         value x[E::ROWS];
         UNROLL for (int i = 0; i < E::ROWS; i++) {
             x[i] = read_operand(&a, PARTS, a_start, min(E::row(at, i), job.side[0].count - 1), position);
@@ -66,7 +66,7 @@ template <int PARTS> SHARED_FN void add_in_fp64(Entries<PARTS> &sums, const job 
     constexpr int SECOND = PARTS == 1 ? PATCH / 2 : 0; // a complex patch takes both parts of one line
     const StepOfLine<PARTS> rows[2] = {line(0, patch_row()), line(0, patch_row() + SECOND)};
     const StepOfLine<PARTS> columns[2] = {line(1, patch_column(patch)), line(1, patch_column(patch) + SECOND)};
-    const int end = positions_in_step(&job.terms, step);
+    const int end = positions_in_step(&job.rules, step);
     double d[FRAGMENTS][MMA_SUMS];
     UNROLL for (int e = 0; e < FRAGMENTS * MMA_SUMS; e++) d[e / MMA_SUMS][e % MMA_SUMS] = sums.of_fragment(e);
 #pragma unroll 1

@@ -105,7 +105,7 @@ struct Scales {
     __device__ int sum(int e) const { return row(e) + column(e); }
 };
 
-// Writes a side's planes of digits in shared memory, and has the stages of the careful split.
+// Writes a side's planes of digits in shared memory, and has the parts of the careful split.
 template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     using Writer = DigitWriter<PARTS, LOCAL_PLANE_BYTES>;
     using R = typename Writer::R;
@@ -245,7 +245,7 @@ template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemor
     }
     wait_for_copies<0>();
     __syncthreads();
-    const terms &t = job.terms;
+    const rules &t = job.rules;
     const int32_t threshold = quick_threshold(t.precision, t.norm_bound, charged_positions(&t, step));
     uint32_t levels = 0;
     UNROLL for (int patch = 0; patch < PATCHES; patch++) {
@@ -260,7 +260,7 @@ template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemor
 }
 
 SHARED_FN int careful_level(const job &job, LocalMemory &memory, int patch, int step) {
-    const terms &t = job.terms;
+    const rules &t = job.rules;
     float sums[1][PATCH_FRAGMENTS][MMA_SUMS] = {};
     PatchAddresses from(memory, patch);
     UNROLL for (int half = 0; half < 2; half++) from.multiply_plane(sums, half);
@@ -306,7 +306,7 @@ SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step
     }
     const bool needs_fp64 = __syncthreads_or(level_of(levels, 0) == FP64_LEVEL || level_of(levels, 1) == FP64_LEVEL);
     const int deepest = memory.deepest;
-    if (needs_fp64 || !is_calm(&job.terms, deepest, max(fall[0], fall[1]))) levels |= NOT_CALM;
+    if (needs_fp64 || !is_calm(&job.rules, deepest, max(fall[0], fall[1]))) levels |= NOT_CALM;
 #pragma unroll 1
     for (int side = 0; side < 2 && deepest != NO_LEVEL; side++) {
         S{memory, side}.write_digits(job, step, drops[0], deepest);

@@ -2,7 +2,7 @@
 // 128 x 128 doubles, 64 x 32 to a warp. A complex product is a real one of twice the depth and twice the columns, in
 // which each element of B stands for the 2 x 2 matrix that multiplies by it, so a block makes half of a complex tile.
 #include "ptx/base/writer.cuh"
-#include "ptx/fp64/fp64_stages.cuh"
+#include "ptx/fp64/fp64_buffers.cuh"
 
 // A warp's share of the block's doubles, and a thread's sums.
 constexpr int WARP_ROWS = 64;
@@ -14,10 +14,10 @@ constexpr int SUMS = ROW_FRAGMENTS * ROW_SUMS;
 using Sums = double[ROW_FRAGMENTS][COLUMN_FRAGMENTS][MMA_SUMS];
 static_assert(SUMS * THREADS == TILE * TILE, "the warps cover the tile");
 
-constexpr int STAGES = shared_given(FP64_SHARED_BYTES) / STAGE_BYTES;
+constexpr int BUFFERS = shared_given(FP64_SHARED_BYTES) / BUFFER_BYTES;
 static_assert(FP64_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
-static_assert(STAGES >= 2 && SUMS / 2 * THREADS * DOUBLE_BYTES <= STAGES * STAGE_BYTES,
-              "half of the sums must fit the stages");
+static_assert(BUFFERS >= 2 && SUMS / 2 * THREADS * DOUBLE_BYTES <= BUFFERS * BUFFER_BYTES,
+              "half of the sums must fit the buffers");
 
 SHARED_FN double sum_number(const Sums &sums, int i) {
     return sums[i / ROW_SUMS][i / MMA_SUMS % COLUMN_FRAGMENTS][i % MMA_SUMS];
@@ -38,21 +38,21 @@ struct Place {
     }
 };
 
-// Where a lane finds its operands in the first stage, and the sign that B's take.
+// Where a lane finds its operands in the first check, and the sign that B's take.
 template <int PARTS> struct Operands {
     uint32_t a, b;
     uint64_t sign;
 
     __device__ Operands(uint32_t base, const sunzi_matrix &x, const sunzi_matrix &y) {
         const Place at;
-        a = base + place_in_stage<PARTS>(at.row + at.group, at.share, follows_k(x));
+        a = base + place_in_buffer<PARTS>(at.row + at.group, at.share, follows_k(x));
         b = base + SIDE_BYTES +
-            place_in_stage<PARTS>((at.column + at.group) / PARTS, at.share ^ at.group % PARTS, follows_k(y));
+            place_in_buffer<PARTS>((at.column + at.group) / PARTS, at.share ^ at.group % PARTS, follows_k(y));
         sign = PARTS == 2 ? (uint64_t)is_negated(x.conjugate, y.conjugate, at.share % 2, at.group % 2) << 63 : 0;
     }
 };
 
-// A warp's operands for a quarter of a stage.
+// A warp's operands for a quarter of a buffer.
 template <int PARTS> struct Fragments {
     double a[ROW_FRAGMENTS][2];
     double b[COLUMN_FRAGMENTS];
@@ -92,7 +92,7 @@ SHARED_FN void write_sums(const job &job, tile t, int left, const double *terms,
         const auto offset = [](int e) {
             return Displacement{e * PARTS % 4 / 2 * 8, (e * PARTS / 4 * 8 + e * PARTS % 2) / PARTS};
         };
-        write_entries<PARTS>(job.product, entries, t.member, t.band[0] * TILE + at.row_of(first + done),
+        write_entries<PARTS>(job.product, entries, t.member, t.belt[0] * TILE + at.row_of(first + done),
                              left + at.column_of(first + done) / PARTS, all_written, offset);
     }
 }
@@ -106,19 +106,19 @@ template <int PARTS, bool WIDE> SHARED_FN void add_run(Sums &sums, const job &jo
     Copier<PARTS, TILE, WIDE> a(x, job.side[0].count, member, top, own);
     Copier<PARTS, TILE / PARTS, WIDE> b(y, job.side[1].count, member, left, own);
 
-    // The last quarter of a stage is multiplied while the next stage's first loads.
+    // The last quarter of a buffer is multiplied while the next buffer's first loads.
     Fragments<PARTS> even;
     Fragments<PARTS> odd = {};
-    for (int stage = 0; stage < STAGES - 1; stage++) {
-        a.copy(base + stage * STAGE_BYTES);
-        b.copy(base + stage * STAGE_BYTES + SIDE_BYTES);
+    for (int buffer = 0; buffer < BUFFERS - 1; buffer++) {
+        a.copy(base + buffer * BUFFER_BYTES);
+        b.copy(base + buffer * BUFFER_BYTES + SIDE_BYTES);
         commit_copies();
     }
     uint32_t current = 0;
-    uint32_t drained = (STAGES - 1) * STAGE_BYTES;
+    uint32_t drained = (BUFFERS - 1) * BUFFER_BYTES;
 #pragma unroll 1
     for (int left_to_do = own.end - own.first; left_to_do > 0; left_to_do -= FP64_STEP) {
-        wait_for_copies<STAGES - 2>();
+        wait_for_copies<BUFFERS - 2>();
         __syncthreads();
         UNROLL for (int quarter = 0; quarter < QUARTERS; quarter += 2) {
             even.load(a_first + current, b_first + current, quarter, sign);
@@ -132,7 +132,7 @@ template <int PARTS, bool WIDE> SHARED_FN void add_run(Sums &sums, const job &jo
         }
         commit_copies();
         drained = current;
-        current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
+        current = current == (BUFFERS - 1) * BUFFER_BYTES ? 0 : current + BUFFER_BYTES;
     }
     odd.multiply(sums);
     wait_for_copies<0>();
@@ -148,7 +148,7 @@ template <int PARTS> SHARED_FN bool must_spare_zeros(const job &job, tile t, spa
 #pragma unroll 4
     for (int i = fresh_thread(); i < TILE * TILE; i += THREADS) {
         const int line =
-            min((other ? t.band[1] : t.band[0]) * TILE + (along_k ? i / TILE : i % TILE), job.side[other].count - 1);
+            min((other ? t.belt[1] : t.belt[0]) * TILE + (along_k ? i / TILE : i % TILE), job.side[other].count - 1);
         const int position = min(block.first + (along_k ? i % TILE : i / TILE), block.end - 1);
         const value x = read_entry(&job.side[other].matrix, PARTS, t.member, line, position);
         found |= max(upper_size(double_bits(x.re)), upper_size(double_bits(x.im))) >> 20 == NONFINITE_FIELD;
@@ -156,11 +156,11 @@ template <int PARTS> SHARED_FN bool must_spare_zeros(const job &job, tile t, spa
     return __syncthreads_or(found);
 }
 
-// The structured operand's diagonal block, with what its structure implies written out, one stage at a time.
+// The structured operand's diagonal block, with what its structure implies written out, one buffer at a time.
 template <int PARTS>
-SHARED_FN void add_diagonal_block(Sums &sums, const job &job, double *stage, tile t, int left, span block) {
+SHARED_FN void add_diagonal_block(Sums &sums, const job &job, double *buffer, tile t, int left, span block) {
     constexpr int LINES = TILE + TILE / PARTS;
-    const Operands<PARTS> from(shared_address(stage), job.side[0].matrix, job.side[1].matrix);
+    const Operands<PARTS> from(shared_address(buffer), job.side[0].matrix, job.side[1].matrix);
 #pragma unroll 1
     for (int first = block.first * PARTS; first < block.end * PARTS; first += FP64_STEP) {
 #pragma unroll 4
@@ -168,10 +168,10 @@ SHARED_FN void add_diagonal_block(Sums &sums, const job &job, double *stage, til
             const int side = i >= TILE * FP64_STEP;
             const int own = i / FP64_STEP % TILE;
             const int offset = i % FP64_STEP;
-            const int line = (side ? left : t.band[0] * TILE) + own;
+            const int line = (side ? left : t.belt[0] * TILE) + own;
             const sunzi_matrix &x = job.side[side].matrix;
             const bool exists = line < job.side[side].count && first + offset < block.end * PARTS;
-            stage[(side * SIDE_BYTES + place_in_stage<PARTS>(own, offset, follows_k(x))) / DOUBLE_BYTES] =
+            buffer[(side * SIDE_BYTES + place_in_buffer<PARTS>(own, offset, follows_k(x))) / DOUBLE_BYTES] =
                 exists ? operand_part(&x, PARTS, member_of(&x, PARTS, t.member), line, (first + offset) / PARTS,
                                       offset % PARTS)
                        : 0;
@@ -192,7 +192,7 @@ template <int PARTS>
 SHARED_FN void add_diagonal_singly(const job &job, tile t, int left, double *terms, int first, int count) {
 #pragma unroll 1
     for (int i = 0; i < count; i += PARTS, terms += PARTS * THREADS) {
-        const int row = t.band[0] * TILE + Place().row_of(first + i);
+        const int row = t.belt[0] * TILE + Place().row_of(first + i);
         const int column = left + Place().column_of(first + i) / PARTS;
         if (!is_written(&job.product, row, column)) continue;
         const value sum = add_diagonal_terms(&job, PARTS, t, row, column, {terms[0], PARTS == 2 ? terms[THREADS] : 0});
@@ -201,63 +201,63 @@ SHARED_FN void add_diagonal_singly(const job &job, tile t, int left, double *ter
     }
 }
 
-// Turing has no shared memory beside the stages, so the task is posted in them. One more barrier keeps it from its own
+// Turing has no shared memory beside the buffers, so the task is posted in them. One more barrier keeps it from its own
 // copies.
-SHARED_FN int claim_fp64_task(const job &job, void *stages) {
-    const uint32_t claimed = claim(&job.control->counters.next_hard_task, *(uint32_t *)stages);
+SHARED_FN int claim_fp64_task(const job &job, void *buffers) {
+    const uint32_t claimed = claim(&job.control->counters.next_hard_task, *(uint32_t *)buffers);
     __syncthreads();
     return (int)claimed;
 }
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
-    extern __shared__ __align__(128) double stages[];
+    extern __shared__ __align__(128) double buffers[];
     begin(job, SUNZI_STAGE_FP64);
     if (!job.control->hard_tiles) return;
     const int slices = job.control->fp64_slices;
-    const int pieces = (int)job.control->hard_tiles * PARTS;
+    const int portions = (int)job.control->hard_tiles * PARTS;
 
-    // Pieces vary fastest, so that the blocks in flight share their operands in L2.
-    for (int index; (index = claim_fp64_task(job, stages)) < pieces * slices;) {
-        const int slice = index / pieces;
-        const int piece = index - slice * pieces;
-        const tile t = hard_tile(&job, piece / PARTS);
-        const int left = t.band[1] * TILE + piece % PARTS * TILE / 2;
+    // Portions vary fastest, so that the blocks in flight share their operands in L2.
+    for (int index; (index = claim_fp64_task(job, buffers)) < portions * slices;) {
+        const int slice = index / portions;
+        const int portion = index - slice * portions;
+        const tile t = hard_tile(&job, portion / PARTS);
+        const int left = t.belt[1] * TILE + portion % PARTS * TILE / 2;
         if (left >= job.side[1].count || !tile_entries(&job, t)) continue;
         Sums sums = {};
 #pragma unroll 1
         for (int segment = 0; segment < SEGMENTS; segment++) {
             const span own = segment_span(&job, t, segment, slice, slices);
-            const uint32_t base = shared_address(stages);
+            const uint32_t base = shared_address(buffers);
             for (span run = own; (run = live_doubles(&job, t, run)).first < run.end; run = span_of(run.end, own.end)) {
                 const bool wide = has_aligned_pairs<PARTS>(segment_view(&job, 0, segment), t.member,
-                                                           min(job.side[0].count - t.band[0] * TILE, TILE), run.end) &&
+                                                           min(job.side[0].count - t.belt[0] * TILE, TILE), run.end) &&
                                   has_aligned_pairs<PARTS>(segment_view(&job, 1, segment), t.member,
                                                            min(job.side[1].count - left, TILE), run.end);
                 if (wide)
-                    add_run<PARTS, true>(sums, job, base, t.member, t.band[0] * TILE, left, segment, run);
+                    add_run<PARTS, true>(sums, job, base, t.member, t.belt[0] * TILE, left, segment, run);
                 else
-                    add_run<PARTS, false>(sums, job, base, t.member, t.band[0] * TILE, left, segment, run);
+                    add_run<PARTS, false>(sums, job, base, t.member, t.belt[0] * TILE, left, segment, run);
             }
         }
         const span block = diagonal_block(&job, t);
         const bool has_block = block.first < block.end && has_terms(&job);
         const bool singly = has_block && must_spare_zeros<PARTS>(job, t, block);
-        if (has_block && !singly) add_diagonal_block<PARTS>(sums, job, stages, t, left, block);
+        if (has_block && !singly) add_diagonal_block<PARTS>(sums, job, buffers, t, left, block);
 
         // The sums pass through memory, so that one rolled loop can finish them all.
         if (slices > 1) {
-            double *own = job.partials + (piece * slices + slice) * TILE * TILE + fresh_thread();
+            double *own = job.partials + (portion * slices + slice) * TILE * TILE + fresh_thread();
             UNROLL for (int i = 0; i < SUMS; i++) own[i * THREADS] = sum_number(sums, i);
-            if (!arrives_last(job.control->arrivals + piece, slices)) continue;
+            if (!arrives_last(job.control->arrivals + portion, slices)) continue;
             write_sums<PARTS>(job, t, left, own - slice * TILE * TILE, slices, 0, SUMS);
             continue;
         }
         UNROLL for (int first = 0; first < SUMS; first += SUMS / 2) {
             UNROLL for (int i = 0; i < SUMS / 2; i++) {
-                stages[i * THREADS + fresh_thread()] = sum_number(sums, first + i);
+                buffers[i * THREADS + fresh_thread()] = sum_number(sums, first + i);
             }
-            if (singly) add_diagonal_singly<PARTS>(job, t, left, stages + fresh_thread(), first, SUMS / 2);
-            write_sums<PARTS>(job, t, left, stages + fresh_thread(), 1, first, SUMS / 2);
+            if (singly) add_diagonal_singly<PARTS>(job, t, left, buffers + fresh_thread(), first, SUMS / 2);
+            write_sums<PARTS>(job, t, left, buffers + fresh_thread(), 1, first, SUMS / 2);
         }
     }
 }

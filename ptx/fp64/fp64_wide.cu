@@ -3,18 +3,18 @@
 #include "ptx/base/kernel.cuh"
 #include "ptx/math/wide.h"
 
-constexpr int PIECES = TILE * TILE / THREADS;
+constexpr int PORTIONS = TILE * TILE / THREADS;
 constexpr int ROWS = 8; // a warp reads 8 rows of A and 4 columns of B
-static_assert(THREADS % ROWS == 0 && TILE % (THREADS / ROWS) == 0, "the blocks' pieces cover a tile");
+static_assert(THREADS % ROWS == 0 && TILE % (THREADS / ROWS) == 0, "the blocks' portions cover a tile");
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     const sunzi_product &p = job.product;
     const scalars s = read_scalars(&p);
-    for (uint32_t index = blockIdx.x; index < job.control->hard_tiles * PIECES; index += gridDim.x) { // at most 2^30
-        const tile t = hard_tile(&job, index / PIECES);
-        const int piece = index % PIECES;
-        const int row = t.band[0] * TILE + piece % (TILE / ROWS) * ROWS + threadIdx.x % ROWS;
-        const int column = t.band[1] * TILE + piece / (TILE / ROWS) * (THREADS / ROWS) + threadIdx.x / ROWS;
+    for (uint32_t index = blockIdx.x; index < job.control->hard_tiles * PORTIONS; index += gridDim.x) { // at most 2^30
+        const tile t = hard_tile(&job, index / PORTIONS);
+        const int portion = index % PORTIONS;
+        const int row = t.belt[0] * TILE + portion % (TILE / ROWS) * ROWS + threadIdx.x % ROWS;
+        const int column = t.belt[1] * TILE + portion / (TILE / ROWS) * (THREADS / ROWS) + threadIdx.x / ROWS;
         if (!is_written(&p, row, column)) continue;
         const value x = wide_entry(&job, PARTS, t.member, row, column);
         const value c = read_c(&p, &s, PARTS, t.member, row, column);

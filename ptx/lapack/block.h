@@ -3,7 +3,7 @@
 #ifndef SUNZI_PTX_LAPACK_BLOCK_H
 #define SUNZI_PTX_LAPACK_BLOCK_H
 
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
 // A larger block leaves more work in FP64, and a smaller one makes products with too short a k to gain.
 enum { BLOCK_ORDER = TILE };
@@ -60,7 +60,7 @@ SHARED_FN struct value divided(int parts, struct value x, struct divisor d) {
 }
 
 // An entry of the right-hand side, as substitution starts from it.
-SHARED_FN struct value right_side(const struct factor *beta, int parts, struct value x) {
+SHARED_FN struct value right_side(const struct coefficient *beta, int parts, struct value x) {
     const struct value nothing = {-0.0, -0.0};
     return beta->is_one ? x : scale_add(beta, parts, x, nothing);
 }

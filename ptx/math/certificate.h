@@ -41,7 +41,7 @@ SHARED_FN bool is_dithered(const struct scheme *s, int32_t limit) { return limit
 #define COARSE_GROWTH 2.01F
 
 // `whole` is the worst over all of A and of B. An operand that is exact in few bits leaves the rest to the other.
-SHARED_FN struct grid make_grid(const struct terms *t, const struct scheme *s, int moduli, const int32_t whole[2]) {
+SHARED_FN struct grid make_grid(const struct rules *t, const struct scheme *s, int moduli, const int32_t whole[2]) {
     const struct range range = RANGES[s->paired][moduli];
     struct grid grid = {{range.root, range.root}, {0, 0}};
     UNROLL for (int side = 0; side < 2; side++) {
@@ -82,7 +82,7 @@ struct allowance {
 #define WORST_RMS 2.4F
 
 // Given a lower bound on |A||B|, and its likely value.
-SHARED_FN struct allowance allowance_for(const struct terms *t, const struct scheme *s, float lower, float likely) {
+SHARED_FN struct allowance allowance_for(const struct rules *t, const struct scheme *s, float lower, float likely) {
     const float length = (float)s->length;
     const float certain = max_float(lower, 0);
     const float roundings = t->refines ? 3 : 1; // of the result, which the bound of `length` must cover too
@@ -104,20 +104,20 @@ enum { LARGEST_NORMS = 1018 };
 // Only a line whose norm has at most this exponent has its finite spikes masked.
 enum { LARGEST_MASKED_NORM = 500 };
 
-// The exponent of a band's largest norm, spikes included.
-SHARED_FN int reach_of(struct band band) {
-    return band.flags & MASKED ? max_int(band.norm >> 16, LARGEST_MASKED_NORM) : band.norm >> 16;
+// The exponent of a belt's largest norm, spikes included.
+SHARED_FN int reach_of(struct belt belt) {
+    return belt.flags & MASKED ? max_int(belt.norm >> 16, LARGEST_MASKED_NORM) : belt.norm >> 16;
 }
 
 // A tile's need if that does not depend on the grids, and otherwise 0.
-SHARED_FN int plain_need(const struct terms *t, const struct scheme *s, struct band a, struct band b) {
+SHARED_FN int plain_need(const struct rules *t, const struct scheme *s, struct belt a, struct belt b) {
     if (a.norm == NONFINITE_NORM || b.norm == NONFINITE_NORM || reach_of(a) + reach_of(b) > LARGEST_NORMS)
         return NEED_FP64;
     if (t->fixed) return s->most;
     return a.norm == ZERO_NORM || b.norm == ZERO_NORM ? FEWEST_MODULI : 0;
 }
 
-SHARED_FN bool tile_holds(const struct terms *t, struct grid grid, struct band a, struct band b,
+SHARED_FN bool tile_holds(const struct rules *t, struct grid grid, struct belt a, struct belt b,
                           struct allowance allowed) {
     // A permutation hands on the other operand's very bits, if it takes any.
     if (!(a.flags & b.flags & MIXES) && allowed.steps < INFINITY) allowed.steps = 0;
@@ -131,28 +131,28 @@ SHARED_FN bool tile_holds(const struct terms *t, struct grid grid, struct band a
 }
 
 // The fewest moduli from which on the tile holds. grids[n] is for n moduli.
-SHARED_FN int tile_need(const struct terms *t, const struct scheme *s, const struct grid *grids, struct band a,
-                        struct band b, struct allowance allowed) {
+SHARED_FN int tile_need(const struct rules *t, const struct scheme *s, const struct grid *grids, struct belt a,
+                        struct belt b, struct allowance allowed) {
     if (plain_need(t, s, a, b)) return plain_need(t, s, a, b);
     int need = NEED_MORE;
     for (int n = s->most; n >= FEWEST_MODULI && tile_holds(t, grids[n], a, b, allowed); n--) need = n;
     return need;
 }
 
-// First stage. Two vectors at angles s and t from the all-ones vector are at most s + t apart, in whatever order their
+// First check. Two vectors at angles s and t from the all-ones vector are at most s + t apart, in whatever order their
 // entries meet, so |A||B| is at least cos(s + t), for the real part and for the imaginary one.
-SHARED_FN float angle_bound(struct band a, struct band b) {
+SHARED_FN float angle_bound(struct belt a, struct belt b) {
     return a.cosine * b.cosine - sqrtf(1 - a.cosine * a.cosine) * sqrtf(1 - b.cosine * b.cosine) - 0x1p-16F;
 }
 
 // |A||B| is likely cos s cos t times `agreement`, a sampled correlation of A's and B's magnitudes.
-SHARED_FN struct allowance angle_allowance(const struct terms *t, const struct scheme *s, struct band a, struct band b,
+SHARED_FN struct allowance angle_allowance(const struct rules *t, const struct scheme *s, struct belt a, struct belt b,
                                            float agreement) {
     return allowance_for(t, s, angle_bound(a, b), a.cosine * b.cosine * agreement);
 }
 
-// What the second stage could show at best, for data whose |A||B| is `fall` bits under that of normal entries, 2 / pi.
-SHARED_FN struct allowance hopeful_allowance(const struct terms *t, const struct scheme *s, int fall) {
+// What the second check could show at best, for data whose |A||B| is `fall` bits under that of normal entries, 2 / pi.
+SHARED_FN struct allowance hopeful_allowance(const struct rules *t, const struct scheme *s, int fall) {
     return allowance_for(t, s, 0.62F * bits_float((uint32_t)(127 - fall) << 23), 0);
 }
 
@@ -178,7 +178,7 @@ SHARED_FN float agreement_of(int sum, int count) {
     return count ? min_float((float)sum / (float)(count * PROBE_ONE) + 0.12F, 1) : 0;
 }
 
-// Second stage: the product of magnitudes in BF16, scaled by 2^60 a side so that no term overflows or vanishes.
+// Second check: the product of magnitudes in BF16, scaled by 2^60 a side so that no term overflows or vanishes.
 SHARED_FN uint32_t magnitude(struct number x, int32_t norm) { return float_bits(relative_size(x, norm, 60)) >> 16; }
 
 // A lower bound on |A||B| from a sum of magnitudes that the tensor cores made.
@@ -189,7 +189,7 @@ SHARED_FN float magnitude_bound(const struct scheme *s, float sum) {
 }
 
 // `least` is a tile's smallest nonzero sum of magnitudes, or infinity: a zero sum has no nonzero term, and is exact.
-SHARED_FN struct allowance product_allowance(const struct terms *t, const struct scheme *s, float least) {
+SHARED_FN struct allowance product_allowance(const struct rules *t, const struct scheme *s, float least) {
     const struct allowance any = {INFINITY, INFINITY};
     return least == INFINITY ? any : allowance_for(t, s, magnitude_bound(s, least), 0);
 }

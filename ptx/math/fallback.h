@@ -10,17 +10,17 @@
 
 // The positions of the structured operand's diagonal block, or an empty span at the end of k.
 SHARED_FN struct span diagonal_block(const struct job *job, struct tile tile) {
-    const int depth = job->terms.depth;
-    const int first = job->side[0].matrix.structure   ? tile.band[0] * TILE
-                      : job->side[1].matrix.structure ? tile.band[1] * TILE
+    const int depth = job->rules.depth;
+    const int first = job->side[0].matrix.structure   ? tile.belt[0] * TILE
+                      : job->side[1].matrix.structure ? tile.belt[1] * TILE
                                                       : depth;
     return span_of(first, min_int(first + TILE, depth));
 }
 
 enum { BEFORE_DIAGONAL, AFTER_DIAGONAL, SEGMENTS };
 
-// In doubles, and a whole number of stages.
-SHARED_FN int fp64_slice_length(const struct terms *t, int slices) {
+// In doubles, and a whole number of buffers.
+SHARED_FN int fp64_slice_length(const struct rules *t, int slices) {
     return ceil_div(ceil_div(t->depth * t->parts, FP64_STEP), slices) * FP64_STEP;
 }
 
@@ -29,14 +29,14 @@ SHARED_FN struct span segment_span(const struct job *job, struct tile tile, int 
     const struct span block = diagonal_block(job, tile);
     const struct span all = tile_positions(job, tile);
     const struct span own = segment == BEFORE_DIAGONAL ? span_of(all.first, block.first) : span_of(block.end, all.end);
-    const int parts = job->terms.parts;
-    const int length = has_terms(job) ? fp64_slice_length(&job->terms, slices) : 0;
+    const int parts = job->rules.parts;
+    const int length = has_terms(job) ? fp64_slice_length(&job->rules, slices) : 0;
     return common_span(span_of(own.first * parts, own.end * parts), span_of(slice * length, (slice + 1) * length));
 }
 
 // The first run of live slabs among some doubles of a line. There may be none.
 SHARED_FN struct span live_doubles(const struct job *job, struct tile tile, struct span doubles) {
-    const int length = SLAB * job->terms.parts;
+    const int length = SLAB * job->rules.parts;
     if (doubles.first >= doubles.end) return doubles;
     const struct span run =
         next_run(tile_mask(job, tile), span_of(doubles.first / length, ceil_div(doubles.end, length)));

@@ -3,9 +3,9 @@
 #ifndef SUNZI_PTX_MATH_LIVE_H
 #define SUNZI_PTX_MATH_LIVE_H
 
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
-SHARED_FN int slab_count(const struct terms *t) { return ceil_div(t->depth, SLAB); }
+SHARED_FN int slab_count(const struct rules *t) { return ceil_div(t->depth, SLAB); }
 
 SHARED_FN struct span slabs_of(struct span positions) {
     return span_of(positions.first / SLAB, ceil_div(positions.end, SLAB));
@@ -25,14 +25,14 @@ SHARED_FN struct extent merge_extents(struct extent a, struct extent b) {
 SHARED_FN int strip_lines(int parts) { return parts == 2 ? 4 : 8; }
 
 SHARED_FN struct extent *strip_at(const struct job *job, int side, int member, int slab, int strip) {
-    const int parts = job->terms.parts;
-    const int64_t strips = (int64_t)job->side[side].band_count * (TILE / strip_lines(parts));
-    return job->side[side].strips + (((int64_t)member * slab_count(&job->terms) + slab) * strips + strip) * parts;
+    const int parts = job->rules.parts;
+    const int64_t strips = (int64_t)job->side[side].belt_count * (TILE / strip_lines(parts));
+    return job->side[side].strips + (((int64_t)member * slab_count(&job->rules) + slab) * strips + strip) * parts;
 }
 
-SHARED_FN struct extent *extent_at(const struct job *job, int side, int member, int band, int slab) {
-    const int64_t band_in_batch = (int64_t)member * job->side[side].band_count + band;
-    return job->side[side].extents + (band_in_batch * slab_count(&job->terms) + slab) * job->terms.parts;
+SHARED_FN struct extent *extent_at(const struct job *job, int side, int member, int belt, int slab) {
+    const int64_t belt_in_batch = (int64_t)member * job->side[side].belt_count + belt;
+    return job->side[side].extents + (belt_in_batch * slab_count(&job->rules) + slab) * job->rules.parts;
 }
 
 // For each part of the result: every entry of the tile has a term of at least 2^exponent.
@@ -45,12 +45,12 @@ SHARED_FN struct floors no_floors(void) {
     return none;
 }
 
-// A line's greatest entry in the slab meets one of the other line's, which is at least that band's least.
+// A line's greatest entry in the slab meets one of the other line's, which is at least that belt's least.
 SHARED_FN struct floors raise_floors(const struct job *job, struct tile tile, int slab, struct floors floors) {
-    const struct extent *a = extent_at(job, 0, tile.member, tile.band[0], slab);
-    const struct extent *b = extent_at(job, 1, tile.member, tile.band[1], slab);
+    const struct extent *a = extent_at(job, 0, tile.member, tile.belt[0], slab);
+    const struct extent *b = extent_at(job, 1, tile.member, tile.belt[1], slab);
     UNROLL for (int pair = 0; pair < 4; pair++) {
-        if (pair && job->terms.parts == 1) break;
+        if (pair && job->rules.parts == 1) break;
         const struct extent x = a[pair / 2];
         const struct extent y = b[pair % 2];
         const int to = pair / 2 ^ pair % 2;
@@ -68,9 +68,9 @@ enum { DROPPED_BITS = 4, UNDERFLOW_EXPONENT = -1075, HIGHEST_FLOOR = 1023 };
 
 // Zero times NaN or Inf is a term too.
 SHARED_FN bool is_live_slab(const struct job *job, struct tile tile, int slab, struct floors floors) {
-    const struct terms *t = &job->terms;
-    const struct extent *a = extent_at(job, 0, tile.member, tile.band[0], slab);
-    const struct extent *b = extent_at(job, 1, tile.member, tile.band[1], slab);
+    const struct rules *t = &job->rules;
+    const struct extent *a = extent_at(job, 0, tile.member, tile.belt[0], slab);
+    const struct extent *b = extent_at(job, 1, tile.member, tile.belt[1], slab);
     const int length_bits = 32 - leading_zeros((uint32_t)(t->depth * t->parts - 1));
     bool live = false;
     UNROLL for (int pair = 0; pair < 4; pair++) {
@@ -86,21 +86,21 @@ SHARED_FN bool is_live_slab(const struct job *job, struct tile tile, int slab, s
 }
 
 // A mask has a bit for each slab. A null mask keeps them all.
-SHARED_FN int mask_words(const struct terms *t) { return ceil_div(slab_count(t), 32); }
+SHARED_FN int mask_words(const struct rules *t) { return ceil_div(slab_count(t), 32); }
 
 // A quad is 2 x 2 tiles. The INT8 products skip only what is dead for a whole quad, whatever their units are.
-SHARED_FN int quads_along(const struct job *job, int side) { return ceil_div(job->side[side].band_count, 2); }
+SHARED_FN int quads_along(const struct job *job, int side) { return ceil_div(job->side[side].belt_count, 2); }
 SHARED_FN int quad_count(const struct job *job) {
     return (int)job->product.batch * quads_along(job, 0) * quads_along(job, 1);
 }
 
 SHARED_FN uint32_t *mask_of_tile(const struct job *job, struct tile tile) {
-    return job->live + (int64_t)tile_index(job, tile.member, tile.band[0], tile.band[1]) * mask_words(&job->terms);
+    return job->live + (int64_t)tile_index(job, tile.member, tile.belt[0], tile.belt[1]) * mask_words(&job->rules);
 }
 
 SHARED_FN uint32_t *mask_of_quad(const struct job *job, struct tile tile) {
-    const int quad = (tile.member * quads_along(job, 1) + tile.band[1] / 2) * quads_along(job, 0) + tile.band[0] / 2;
-    return job->live + ((int64_t)job->tile_count + quad) * mask_words(&job->terms);
+    const int quad = (tile.member * quads_along(job, 1) + tile.belt[1] / 2) * quads_along(job, 0) + tile.belt[0] / 2;
+    return job->live + ((int64_t)job->tile_count + quad) * mask_words(&job->rules);
 }
 
 SHARED_FN bool skips_slabs(const struct job *job) {
@@ -161,14 +161,14 @@ SHARED_FN int live_positions(const uint32_t *mask, struct span positions) {
     return live_slabs(mask, slabs) * SLAB - last * (slabs.end * SLAB - positions.end);
 }
 
-SHARED_FN int weight_of(const struct terms *t, int positions) {
+SHARED_FN int weight_of(const struct rules *t, int positions) {
     if (positions == t->depth) return FULL_WEIGHT;
     return max_int(ceil_div(positions, ceil_div(t->depth, FULL_WEIGHT)), 1);
 }
 
 SHARED_FN int tile_weight(const struct job *job, int index, struct tile tile) {
     const struct span positions = tile_positions(job, tile);
-    return skips_slabs(job) ? job->weights[index] : weight_of(&job->terms, positions.end - positions.first);
+    return skips_slabs(job) ? job->weights[index] : weight_of(&job->rules, positions.end - positions.first);
 }
 
 #endif

@@ -1,4 +1,4 @@
-// The certificate applied to a job's tiles, and the decisions between its stages.
+// The certificate applied to a job's tiles, and the decisions between its checks.
 #ifndef SUNZI_PTX_MATH_NEEDS_H
 #define SUNZI_PTX_MATH_NEEDS_H
 
@@ -6,10 +6,10 @@
 
 SHARED_FN bool is_lopsided(const struct job *job, int index) {
     const struct tile tile = tile_at(job, index);
-    return band_at(job, tile, 0, false).flags & band_at(job, tile, 1, false).flags & LOPSIDED;
+    return belt_at(job, tile, 0, false).flags & belt_at(job, tile, 1, false).flags & LOPSIDED;
 }
 
-// A probe of the first stage is one term of one entry of D.
+// A probe of the first check is one term of one entry of D.
 struct probe {
     int32_t member, position, line[2];
     uint32_t part_keys;
@@ -19,14 +19,14 @@ SHARED_FN struct probe probe_at(const struct job *job, int index) {
     enum { DRAWS = 5 };
     const uint32_t key = DRAWS * index;
     const struct probe p = {(int)pick(key, (uint32_t)job->product.batch),
-                            (int)pick(key + 1, job->terms.depth),
+                            (int)pick(key + 1, job->rules.depth),
                             {(int)pick(key + 2, job->side[0].count), (int)pick(key + 3, job->side[1].count)},
                             pick(key + 4, 4)};
     return p;
 }
 
 SHARED_FN int32_t *probed_at(const struct job *job, int index, int side, int part) {
-    const int first = (side * job->terms.parts + part) * PROBES;
+    const int first = (side * job->rules.parts + part) * PROBES;
     return job->probed + first + index;
 }
 
@@ -35,7 +35,7 @@ SHARED_FN void fetch_probe(const struct job *job, int index, int side, int part)
     const struct probe p = probe_at(job, index);
     const int line = side ? p.line[1] : p.line[0];
     *probed_at(job, index, side, part) =
-        height_of(number_at(job, side, p.member, line, p.position * job->terms.parts + part));
+        height_of(number_at(job, side, p.member, line, p.position * job->rules.parts + part));
 }
 
 // The two entries that a probe meets, and their lines.
@@ -62,7 +62,7 @@ SHARED_FN int probe(const struct scheme *s, struct probed_term term) {
                        term.line[1]);
 }
 
-// A tile's need by the first stage, and what it could be at best.
+// A tile's need by the first check, and what it could be at best.
 struct needs {
     int now, hoped;
 };
@@ -72,43 +72,43 @@ struct needs {
 // a permutation.
 SHARED_FN int glance(const struct job *job, const struct overview *o, struct needs worst) {
     const float EVEN_COSINE = 0.6F;
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     if (!has_terms(job) || is_halted(job)) return 0;
     if (!t->fixed && (t->depth <= 2 || min_float(o->worst[0].cosine, o->worst[1].cosine) < EVEN_COSINE)) return 0;
     const int need = worst.now;
     return need <= min_int(worst.hoped + 1, o->scheme.most) && need * o->scheme.products < t->hard_cost ? need : 0;
 }
 
-SHARED_FN struct allowance worst_allowance(const struct terms *t, const struct overview *o, bool hoped) {
+SHARED_FN struct allowance worst_allowance(const struct rules *t, const struct overview *o, bool hoped) {
     return hoped ? hopeful_allowance(t, &o->scheme, 0)
                  : angle_allowance(t, &o->scheme, o->worst[0], o->worst[1], o->agreement);
 }
 
-// The bits under normal data at which the stages still to come may hope to find |A||B|.
+// The bits under normal data at which the checks still to come may hope to find |A||B|.
 SHARED_FN int hoped_fall(const struct job *job) {
     const struct findings *found = &job->control->found;
     const struct sounding_totals s = found->soundings;
-    return !job->terms.gives_up || seems_graded(s) || (seems_spiky(s) && !found->masked) ? 0 : likely_fall(s);
+    return !job->rules.gives_up || seems_graded(s) || (seems_spiky(s) && !found->masked) ? 0 : likely_fall(s);
 }
 
 // With alpha = 0, the kernel for hard tiles only scales C.
 SHARED_FN struct needs first_needs(const struct job *job, const struct overview *o, struct tile tile, int fall) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     const struct scheme *s = &o->scheme;
     struct needs needs = {NEED_NOTHING, NEED_NOTHING};
     if (!tile_entries(job, tile) || is_halted(job)) return needs;
     needs.now = needs.hoped = NEED_FP64;
     if (!has_terms(job)) return needs;
-    const struct band a = band_at(job, tile, 0, s->shares_scale);
-    const struct band b = band_at(job, tile, 1, s->shares_scale);
+    const struct belt a = belt_at(job, tile, 0, s->shares_scale);
+    const struct belt b = belt_at(job, tile, 1, s->shares_scale);
     needs.now = tile_need(t, s, o->grids, a, b, angle_allowance(t, s, a, b, o->agreement));
     needs.hoped = min_int(needs.now, tile_need(t, s, o->grids, a, b, hopeful_allowance(t, s, fall)));
     return needs;
 }
 
-// What follows a count of the first stage. Only the first count may ask for masks or for balancing.
+// What follows a count of the first check. Only the first count may ask for masks or for balancing.
 SHARED_FN struct findings next_findings(const struct job *job, const struct overview *o, bool is_cheapest) {
-    const struct terms *t = &job->terms;
+    const struct rules *t = &job->rules;
     struct findings found = job->control->found;
     const bool is_first = !found.masked && !found.rebalanced;
     if (is_first) {
@@ -128,29 +128,29 @@ SHARED_FN struct findings next_findings(const struct job *job, const struct over
 }
 
 // Whether the first count waits for the live slabs and the soundings.
-SHARED_FN bool looks_closer(const struct job *job) { return job->terms.refines && has_terms(job) && !is_halted(job); }
+SHARED_FN bool looks_closer(const struct job *job) { return job->rules.refines && has_terms(job) && !is_halted(job); }
 
-// A tile's need once the second stage has run. `s` may be the far scheme, for which the first stage says nothing.
+// A tile's need once the second check has run. `s` may be the far scheme, for which the first check says nothing.
 SHARED_FN int second_need(const struct job *job, const struct scheme *s, const struct grid *grids, int index) {
     const int first = job->needs[index];
     if (first == NEED_NOTHING || first == NEED_FP64) return first;
     const struct tile tile = tile_at(job, index);
-    const struct band a = band_at(job, tile, 0, s->shares_scale);
-    const struct band b = band_at(job, tile, 1, s->shares_scale);
-    const int second = tile_need(&job->terms, s, grids, a, b, product_allowance(&job->terms, s, job->least[index]));
+    const struct belt a = belt_at(job, tile, 0, s->shares_scale);
+    const struct belt b = belt_at(job, tile, 1, s->shares_scale);
+    const int second = tile_need(&job->rules, s, grids, a, b, product_allowance(&job->rules, s, job->least[index]));
     return s->paired == s->shares_scale ? min_int(first, second) : second;
 }
 
 SHARED_FN bool may_go_far(const struct job *job, const struct scheme *s) {
-    return s->paired && job->terms.refines && job->terms.precision <= 53;
+    return s->paired && job->rules.refines && job->rules.precision <= 53;
 }
 
-// The second stage makes one sum for each product. Paired, these are the terms of the real part and of the imaginary
+// The second check makes one sum for each product. Paired, these are the terms of the real part and of the imaginary
 // one, and each has two segments: A's real part against one of B's, and then its imaginary part against the other.
 SHARED_FN int magnitude_segments(const struct scheme *s) { return s->paired ? 2 : 1; }
 
 SHARED_FN int magnitude_plane(const struct scheme *s, int side, int product, int segment) {
-    return s->paired ? segment ^ (side ? product : 0) : factor_of(s, side, product);
+    return s->paired ? segment ^ (side ? product : 0) : component_of(s, side, product);
 }
 
 // For the log: a settled tile's multiply-adds. The local path counts those of its own tiles.
@@ -160,8 +160,8 @@ struct tile_terms {
 
 SHARED_FN struct tile_terms terms_of_tile(const struct job *job, struct tile tile, bool hard) {
     const struct span all = tile_positions(job, tile);
-    const uint32_t *mask = !hard ? quad_mask(job, tile) : falls_back_wide(&job->terms) ? NULL : tile_mask(job, tile);
-    const uint64_t entries = hard && job->terms.hard_by_digits ? 0 : (uint64_t)tile_entries(job, tile);
+    const uint32_t *mask = !hard ? quad_mask(job, tile) : falls_back_wide(&job->rules) ? NULL : tile_mask(job, tile);
+    const uint64_t entries = hard && job->rules.hard_by_digits ? 0 : (uint64_t)tile_entries(job, tile);
     const int live = live_positions(mask, all);
     const struct tile_terms terms = {entries * (uint32_t)live, entries * (uint32_t)(all.end - all.first - live)};
     return terms;

@@ -5,18 +5,18 @@
 #include "ptx/base/view.h"
 
 // The flags come from integer comparisons, and spare the usual cases their FP64 instructions.
-struct factor {
+struct coefficient {
     struct value value;
     bool is_real, is_zero, is_one;
 };
 
 struct scalars {
-    struct factor alpha, beta;
+    struct coefficient alpha, beta;
 };
 
-SHARED_FN struct factor read_factor(const struct sunzi_product *p, const struct sunzi_scalar *s) {
+SHARED_FN struct coefficient read_coefficient(const struct sunzi_product *p, const struct sunzi_scalar *s) {
     const double *device = (const double *)s->device;
-    struct factor f = {{device ? device[0] : s->value[0], 0}, true, false, false};
+    struct coefficient f = {{device ? device[0] : s->value[0], 0}, true, false, false};
     if (p->is_complex && !s->is_real) f.value.im = negated_if(s->conjugate, device ? device[1] : s->value[1]);
     uint64_t re = double_bits(f.value.re);
     f.is_real = !(double_bits(f.value.im) << 1);
@@ -26,7 +26,7 @@ SHARED_FN struct factor read_factor(const struct sunzi_product *p, const struct 
 }
 
 SHARED_FN struct scalars read_scalars(const struct sunzi_product *p) {
-    struct scalars s = {read_factor(p, &p->alpha), read_factor(p, &p->beta)};
+    struct scalars s = {read_coefficient(p, &p->alpha), read_coefficient(p, &p->beta)};
     return s;
 }
 
@@ -62,7 +62,7 @@ SHARED_FN struct value read_c(const struct sunzi_product *p, const struct scalar
 }
 
 // f x + y.
-SHARED_FN struct value scale_add(const struct factor *f, int parts, struct value x, struct value y) {
+SHARED_FN struct value scale_add(const struct coefficient *f, int parts, struct value x, struct value y) {
     if (parts == 2 && !f->is_real) {
         y.re = fma(-f->value.im, x.im, y.re);
         y.im = fma(f->value.im, x.re, y.im);

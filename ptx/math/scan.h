@@ -62,7 +62,7 @@ struct line {
     float cosine; // at most |x|_1 / (sqrt(length) norm): the cosine between the magnitudes and the all-ones vector
 };
 
-// What holds for some line of a band.
+// What holds for some line of a belt.
 enum {
     HAS_REAL_PART = 1,
     HAS_IMAGINARY_PART = 2,
@@ -75,7 +75,7 @@ enum {
 enum { LOPSIDED_OCTAVES = 12 };
 
 // The worst case over some lines.
-struct band {
+struct belt {
     int32_t norm;  // the largest
     int32_t whole; // the largest norm of a finite line once scaled so that its lowest set bit is 1
     float cosine;  // the smallest, over finite lines that are not zero
@@ -97,40 +97,40 @@ SHARED_FN struct line describe_line(struct sums s, float root_length) {
     return line;
 }
 
-SHARED_FN struct band band_of(struct line line, struct sums s) {
-    struct band band = {line.norm, 0, line.cosine, 0};
-    if (!is_regular(line.norm)) return band;
-    band.whole = line.norm - s.low * OCTAVE;
+SHARED_FN struct belt belt_of(struct line line, struct sums s) {
+    struct belt belt = {line.norm, 0, line.cosine, 0};
+    if (!is_regular(line.norm)) return belt;
+    belt.whole = line.norm - s.low * OCTAVE;
     // With top = low every entry that is not zero is 2^top, and `ones` counts them exactly.
-    band.flags = s.top == s.low && s.ones == 1 << SUM_BITS ? 0 : MIXES;
-    return band;
+    belt.flags = s.top == s.low && s.ones == 1 << SUM_BITS ? 0 : MIXES;
+    return belt;
 }
 
-SHARED_FN struct band merge_bands(struct band a, struct band b) {
-    struct band band = {max_int(a.norm, b.norm), max_int(a.whole, b.whole), min_float(a.cosine, b.cosine),
+SHARED_FN struct belt merge_belts(struct belt a, struct belt b) {
+    struct belt belt = {max_int(a.norm, b.norm), max_int(a.whole, b.whole), min_float(a.cosine, b.cosine),
                         a.flags | b.flags};
-    return band;
+    return belt;
 }
 
 // All that the scan makes of one line.
 struct description {
     struct line line[3]; // by reading: see reading_of
-    struct band band[2]; // with a scale for each part, and with one for both
+    struct belt belt[2]; // with a scale for each part, and with one for both
 };
 
 // `s` has the sums of each part. A real line fills in only the first of each.
 SHARED_FN struct description describe_parts(const struct sums s[2], int parts, int depth) {
     struct description d;
     d.line[0] = d.line[1] = d.line[2] = describe_line(s[0], sqrtf((float)depth));
-    d.band[0] = d.band[1] = band_of(d.line[0], s[0]);
+    d.belt[0] = d.belt[1] = belt_of(d.line[0], s[0]);
     if (parts == 1) return d;
     const struct sums both = merge_sums(s[0], s[1]);
     d.line[1] = describe_line(s[1], sqrtf((float)depth));
     d.line[2] = describe_line(both, sqrtf(2 * (float)depth));
-    d.band[0] = merge_bands(d.band[0], band_of(d.line[1], s[1]));
-    d.band[1] = band_of(d.line[2], both);
+    d.belt[0] = merge_belts(d.belt[0], belt_of(d.line[1], s[1]));
+    d.belt[1] = belt_of(d.line[2], both);
     const int32_t gap = max_int(d.line[0].norm, d.line[1].norm) - min_int(d.line[0].norm, d.line[1].norm);
-    d.band[0].flags |= (d.line[0].norm != ZERO_NORM ? HAS_REAL_PART : 0) |
+    d.belt[0].flags |= (d.line[0].norm != ZERO_NORM ? HAS_REAL_PART : 0) |
                        (d.line[1].norm != ZERO_NORM ? HAS_IMAGINARY_PART : 0) |
                        (gap >= LOPSIDED_OCTAVES * OCTAVE ? LOPSIDED : 0);
     return d;

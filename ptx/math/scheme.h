@@ -1,10 +1,10 @@
-// The terms of a product as the host sets them, and the scheme by which the GPU then turns it into INT8 products.
+// The rules of a product as the host sets them, and the scheme by which the GPU then turns it into INT8 products.
 #ifndef SUNZI_PTX_MATH_SCHEME_H
 #define SUNZI_PTX_MATH_SCHEME_H
 
 #include "ptx/math/scan.h"
 
-struct terms {
+struct rules {
     int32_t depth; // k
     int32_t parts; // doubles in an element
     int32_t precision;
@@ -21,11 +21,11 @@ struct terms {
     bool hard_by_digits;     // hard tiles take the local path, and not the FP64 kernel
     bool refines;            // slabs may be skipped, and spikes masked
     bool sounds;             // the product is large enough that soundings may spare it a pass
-    bool gives_up;           // FP64 is fast, so a stage runs only if soundings say that it would pay
+    bool gives_up;           // FP64 is fast, so a check runs only if soundings say that it would pay
 };
 
 // Whether hard tiles need more than FP64.
-SHARED_FN bool falls_back_wide(const struct terms *t) { return !t->fixed && t->precision > 53; }
+SHARED_FN bool falls_back_wide(const struct rules *t) { return !t->fixed && t->precision > 53; }
 
 // Refining costs an entry up to two more roundings, which a shorter sum cannot spare.
 enum { SHORTEST_REFINED_DEPTH = 64 };
@@ -42,27 +42,27 @@ struct scheme {
     int32_t most;                        // moduli
 };
 
-SHARED_FN struct scheme usual_scheme(const struct terms *t) {
+SHARED_FN struct scheme usual_scheme(const struct rules *t) {
     const bool paired = t->parts == 2;
     const int8_t parts = (int8_t)t->parts;
     const struct scheme s = {paired, paired, {0, 0}, {parts, parts}, parts, t->depth * parts, t->most};
     return s;
 }
 
-SHARED_FN struct scheme within_room(const struct terms *t, struct scheme s) {
+SHARED_FN struct scheme within_room(const struct rules *t, struct scheme s) {
     s.most = min_int(s.most, t->operand_planes / max_int(s.part_count[0], s.part_count[1]));
     s.most = max_int(min_int(s.most, min_int(t->residue_planes, t->hard_cost - 1) / s.products), FEWEST_MODULI);
     return s;
 }
 
 // There are only 22 moduli for pairs. Apart on the same scales, a complex product reaches as far as a real one.
-SHARED_FN struct scheme far_scheme(const struct terms *t) {
+SHARED_FN struct scheme far_scheme(const struct rules *t) {
     const struct scheme s = {false, true, {0, 0}, {2, 2}, 4, 2 * t->depth, t->most_apart};
     return within_room(t, s);
 }
 
-// `flags` are those of all the bands of A, and of B.
-SHARED_FN struct scheme apart_scheme(const struct terms *t, const uint32_t flags[2]) {
+// `flags` are those of all the belts of A, and of B.
+SHARED_FN struct scheme apart_scheme(const struct rules *t, const uint32_t flags[2]) {
     struct scheme s = {false, false, {0, 0}, {1, 1}, 1, t->depth, t->most_apart};
     UNROLL for (int side = 0; side < 2; side++) {
         const uint32_t present = flags[side] & (HAS_REAL_PART | HAS_IMAGINARY_PART);
@@ -79,12 +79,12 @@ enum { BOTH_PARTS = 2, COMPLEX_READINGS = 3 };
 SHARED_FN int reading_of(bool shares_scale, int part) { return shares_scale ? BOTH_PARTS : part; }
 
 // Apart, the part of a side that product number `product` takes, counted from the side's first.
-SHARED_FN int factor_of(const struct scheme *s, int side, int product) {
+SHARED_FN int component_of(const struct scheme *s, int side, int product) {
     return (side ? product >> (s->part_count[0] - 1) : product) & (s->part_count[side] - 1);
 }
 
-SHARED_FN int part_of_factor(const struct scheme *s, int side, int product) {
-    return (side ? s->first_part[1] : s->first_part[0]) + factor_of(s, side, product);
+SHARED_FN int part_of_component(const struct scheme *s, int side, int product) {
+    return (side ? s->first_part[1] : s->first_part[0]) + component_of(s, side, product);
 }
 
 #endif

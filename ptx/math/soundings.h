@@ -1,4 +1,4 @@
-// Soundings: a few entries of D whose terms are looked at one by one, to foretell which stages would pay. On a card
+// Soundings: a few entries of D whose terms are looked at one by one, to foretell which checks would pay. On a card
 // with fast FP64 a wasted pass over A and B already loses to native. No bound depends on them.
 #ifndef SUNZI_PTX_MATH_SOUNDINGS_H
 #define SUNZI_PTX_MATH_SOUNDINGS_H
@@ -6,7 +6,7 @@
 #include "ptx/math/spikes.h"
 
 // A longer line is sounded only so far, where the diagonal of most matrices lies.
-SHARED_FN int sounded_depth(const struct terms *t) { return min_int(t->depth, 1 << 15); }
+SHARED_FN int sounded_depth(const struct rules *t) { return min_int(t->depth, 1 << 15); }
 
 // An entry's row and column, and another of each to balance them by.
 struct sounding {

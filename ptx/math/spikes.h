@@ -14,13 +14,13 @@ SHARED_FN struct spikes *spikes_at(const struct job *job, int side, int member, 
 
 // Of both parts together.
 SHARED_FN int32_t joint_norm(const struct job *job, int side, int member, int line) {
-    return line_at(job, side, member, line, reading_of(job->terms.parts == 2, 0))->norm;
+    return line_at(job, side, member, line, reading_of(job->rules.parts == 2, 0))->norm;
 }
 
 // With no branch, so that the loads of several can be in flight together.
 SHARED_FN int element_exponent(const struct job *job, int side, int member, int line, int position) {
     const struct sunzi_matrix *x = &job->side[side].matrix;
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     double *start = member_of(x, parts, member);
     return max_int(exponent_of(double_bits(operand_part(x, parts, start, line, position, 0))),
                    exponent_of(double_bits(operand_part(x, parts, start, line, position, parts - 1))));
@@ -30,13 +30,13 @@ SHARED_FN int element_exponent(const struct job *job, int side, int member, int 
 // that is zero, every entry that is not zero is a spike.
 enum { SAMPLED = 16, QUARTILE_RANK = SAMPLED / 4, SPIKE_BITS = 5 };
 
-SHARED_FN int sampled_position(const struct terms *t, int sample) {
+SHARED_FN int sampled_position(const struct rules *t, int sample) {
     const int gap = t->depth / SAMPLED;
     return sample * gap + (int)pick(sample, gap);
 }
 
 // `quartile` is the greatest exponent that QUARTILE_RANK of the samples reach.
-SHARED_FN int ceiling_of(const struct terms *t, int32_t norm, int quartile) {
+SHARED_FN int ceiling_of(const struct rules *t, int32_t norm, int quartile) {
     if (norm == NONFINITE_NORM) return NONFINITE_EXPONENT;
     return norm == ZERO_NORM || norm >> 16 > LARGEST_MASKED_NORM || t->norm_bound ? NO_CEILING : quartile + SPIKE_BITS;
 }
@@ -60,7 +60,7 @@ enum masking {
 SHARED_FN enum masking masking_of(const struct job *job, const struct spikes *s, int32_t norm,
                                   const struct sums masked[2]) {
     enum { WORTHWHILE_FALL = OCTAVE / 4 }; // of the norm
-    const struct sums both = job->terms.parts == 2 ? merge_sums(masked[0], masked[1]) : masked[0];
+    const struct sums both = job->rules.parts == 2 ? merge_sums(masked[0], masked[1]) : masked[0];
     if (s->count <= MOST_SPIKES)
         return !s->count || describe_line(both, 1).norm <= norm - WORTHWHILE_FALL ? KEEP_MASKS : DROP_MASKS;
     const bool meets_all = !is_triangular(&job->side[0].matrix) && !is_triangular(&job->side[1].matrix);
@@ -82,26 +82,26 @@ SHARED_FN void finish_spikes(struct spikes *s, enum masking masking) {
     }
 }
 
-// The mark on the bands of a line that has spikes.
+// The mark on the belts of a line that has spikes.
 SHARED_FN struct description marked(struct description d, bool has_spikes) {
-    UNROLL for (int i = 0; i < 2; i++) d.band[i].flags |= has_spikes ? MASKED : 0;
+    UNROLL for (int i = 0; i < 2; i++) d.belt[i].flags |= has_spikes ? MASKED : 0;
     return d;
 }
 
 // Double number `at` of a line as the residues take it: masked and rebalanced, once the product is.
 SHARED_FN struct number number_at(const struct job *job, int side, int member, int line, int at) {
     const struct findings *found = &job->control->found;
-    const int position = at >> (job->terms.parts - 1);
+    const int position = at >> (job->rules.parts - 1);
     if (found->masked &&
         element_exponent(job, side, member, line, position) >= spikes_at(job, side, member, line)->ceiling)
         return unpack(0);
-    const int shift = found->rebalanced ? job->shifts[member * job->terms.depth + position] : 0;
+    const int shift = found->rebalanced ? job->shifts[member * job->rules.depth + position] : 0;
     return rebalanced(raw_number(job, side, member, line, at), shift, side);
 }
 
 // The entry of D, once its spikes' terms are in.
-SHARED_FN struct value corrected(const struct sunzi_product *p, const struct factor *alpha, int parts, bool on_diagonal,
-                                 struct value entry, struct value terms) {
+SHARED_FN struct value corrected(const struct sunzi_product *p, const struct coefficient *alpha, int parts,
+                                 bool on_diagonal, struct value entry, struct value terms) {
     entry = scale_add(alpha, parts, terms, entry);
     if (p->hermitian && on_diagonal) entry.im = 0;
     return entry;

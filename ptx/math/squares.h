@@ -17,33 +17,33 @@ struct square {
 };
 
 // In entries of D.
-SHARED_FN int square_side(const struct terms *t) { return t->parts == 2 ? SQUARE / 2 : SQUARE; }
+SHARED_FN int square_side(const struct rules *t) { return t->parts == 2 ? SQUARE / 2 : SQUARE; }
 
 SHARED_FN uint32_t squares_along(const struct job *job, int side) {
-    return ((uint32_t)job->side[side].count * job->terms.parts + SQUARE - 1) / SQUARE;
+    return ((uint32_t)job->side[side].count * job->rules.parts + SQUARE - 1) / SQUARE;
 }
 
-SHARED_FN uint32_t squares_in_tiles(const struct terms *t, uint32_t tiles) {
+SHARED_FN uint32_t squares_in_tiles(const struct rules *t, uint32_t tiles) {
     return tiles * (uint32_t)(TILE / SQUARE * TILE / SQUARE * t->parts * t->parts);
 }
 
 // On its own the path takes all of D. After the residues it takes their hard tiles.
 SHARED_FN uint32_t square_count(const struct job *job) {
-    if (job->method == SUNZI_BY_RESIDUES) return squares_in_tiles(&job->terms, job->control->hard_tiles);
+    if (job->method == SUNZI_BY_RESIDUES) return squares_in_tiles(&job->rules, job->control->hard_tiles);
     return (uint32_t)job->product.batch * squares_along(job, 0) * squares_along(job, 1);
 }
 
 // Neighbours share an operand: they go along the shorter side, in swaths. A hard tile's may lie past D's edge.
 SHARED_FN struct square square_at(const struct job *job, uint32_t index) {
     enum { SWATH = 32 };
-    const int side = square_side(&job->terms);
+    const int side = square_side(&job->rules);
     if (job->method == SUNZI_BY_RESIDUES) {
-        const uint32_t across = TILE / SQUARE * job->terms.parts;
+        const uint32_t across = TILE / SQUARE * job->rules.parts;
         const uint32_t within = index % (across * across);
         const struct tile tile = hard_tile(job, index / (across * across));
         const struct square square = {
             tile.member,
-            {tile.band[0] * TILE + (int)(within % across) * side, tile.band[1] * TILE + (int)(within / across) * side}};
+            {tile.belt[0] * TILE + (int)(within % across) * side, tile.belt[1] * TILE + (int)(within / across) * side}};
         return square;
     }
     const uint32_t down = squares_along(job, 0);
@@ -65,7 +65,7 @@ SHARED_FN struct square square_at(const struct job *job, uint32_t index) {
 // a step. They are added in groups, and then the groups' sums are.
 enum { SLICES_A_STEP = 12, LONG_SLICE_STEPS = 8, MOST_LOCAL_SLICES = 128, GROUP_SLICES = 12 };
 
-SHARED_FN int local_slices(const struct terms *t, uint32_t squares) {
+SHARED_FN int local_slices(const struct rules *t, uint32_t squares) {
     if (!squares || squares > LOCAL_SLOTS) return 1;
     const int steps = ceil_div(t->depth, STEP);
     const int short_ones = min_int(LOCAL_SLOTS / 2 / (int)squares, steps);
@@ -83,8 +83,8 @@ struct split_step {
 };
 
 SHARED_FN struct split_step *split_step_at(const struct job *job, int side, int member, int first_line, int step) {
-    const uint32_t group = member * squares_along(job, side) + ((uint32_t)first_line * job->terms.parts) / SQUARE;
-    return (struct split_step *)job->side[side].planes + ((size_t)group * ceil_div(job->terms.depth, STEP) + step);
+    const uint32_t group = member * squares_along(job, side) + ((uint32_t)first_line * job->rules.parts) / SQUARE;
+    return (struct split_step *)job->side[side].planes + ((size_t)group * ceil_div(job->rules.depth, STEP) + step);
 }
 
 // Twins share theirs.
@@ -92,10 +92,10 @@ SHARED_FN bool splits_second_side(const struct job *job) { return job->side[1].p
 
 // The steps in which a slice of a square has terms.
 SHARED_FN struct span slice_steps(const struct job *job, struct square square, int slice, int slices) {
-    const int side = square_side(&job->terms);
+    const int side = square_side(&job->rules);
     const struct span all = positions_of(job, span_of(square.first[0], square.first[0] + side),
                                          span_of(square.first[1], square.first[1] + side));
-    const int steps = has_terms(job) ? ceil_div(job->terms.depth, STEP) : 0;
+    const int steps = has_terms(job) ? ceil_div(job->rules.depth, STEP) : 0;
     const int length = slices > 1 ? ceil_div(steps, slices) : steps;
     return common_span(span_of(all.first / STEP, ceil_div(all.end, STEP)),
                        span_of(slice * length, (slice + 1) * length));
@@ -111,7 +111,7 @@ SHARED_FN int next_live_step(const struct job *job, struct square square, struct
     return min_int(max_int(slab * STEPS, steps.first), steps.end);
 }
 
-SHARED_FN int positions_in_steps(const struct terms *t, struct span steps) {
+SHARED_FN int positions_in_steps(const struct rules *t, struct span steps) {
     return min_int(steps.end * STEP, t->depth) - min_int(steps.first * STEP, t->depth);
 }
 
@@ -119,7 +119,7 @@ SHARED_FN enum term_kind kind_of_level(int level) {
     return level == NO_LEVEL ? SKIPPED_TERMS : level == FP64_LEVEL ? FP64_TERMS : LOCAL_TERMS;
 }
 
-SHARED_FN int positions_in_step(const struct terms *t, int step) { return min_int(t->depth - step * STEP, STEP); }
+SHARED_FN int positions_in_step(const struct rules *t, int step) { return min_int(t->depth - step * STEP, STEP); }
 
 // Whether a step in FP64 goes term by term, and not to the tensor cores. A triangular operand's zeros must not meet a
 // NaN or an Inf, and a step across a diagonal has no one stride.
@@ -133,12 +133,12 @@ SHARED_FN bool adds_singly(const struct job *job, struct square square, int step
 }
 
 // For the margin. Few roundings follow a last step, so a very short one may draw on the rest of the product's bound.
-SHARED_FN int charged_positions(const struct terms *t, int step) {
+SHARED_FN int charged_positions(const struct rules *t, int step) {
     return max_int(positions_in_step(t, step), min_int(t->depth, SHORTEST_STEP));
 }
 
 // After a careful step the next is careful too, unless this one needed no more than a quick one would have given.
-SHARED_FN bool is_calm(const struct terms *t, int deepest, int fall) {
+SHARED_FN bool is_calm(const struct rules *t, int deepest, int fall) {
     enum { CALM_FALL = 2 * STEP };
     return deepest <= usual_level(t->precision) && fall <= CALM_FALL;
 }

@@ -28,7 +28,7 @@ KERNEL(open, THREADS, 1) {
         count_terms(job, FP64_TERMS, terms_of_tile(&job, tile_at(&job, index), true).done);
     if (threadIdx.x) return;
     c.hard_tiles = is_halted(&job) ? 0 : job.tile_count;
-    c.fp64_slices = fp64_slices(&job.terms, job.tile_count, false);
+    c.fp64_slices = fp64_slices(&job.rules, job.tile_count, false);
 }
 
 // Runs before C is overwritten. One block for each sample.
@@ -36,7 +36,7 @@ KERNEL(sample, THREADS, 1) {
     begin(job, SUNZI_STAGE_VERIFY);
     const sunzi_product &p = job.product;
     const scalars s = read_scalars(&p);
-    const int parts = job.terms.parts;
+    const int parts = job.rules.parts;
     const auto [member, row, column] = sampled_entry(p, blockIdx.x);
     wide dot[2] = {};
     double size = 0;
@@ -51,7 +51,7 @@ KERNEL(sample, THREADS, 1) {
     shares[threadIdx.x] = {{dot[0].high, dot[1].high}, {dot[0].low, dot[1].low}, size};
     __syncthreads();
     if (threadIdx.x) return;
-    for (int i = 1; i < min(job.terms.depth, THREADS); i++) {
+    for (int i = 1; i < min(job.rules.depth, THREADS); i++) {
         const sample &other = shares[i];
         dot[0] = wide_sum(dot[0], {other.high.re, other.low.re});
         dot[1] = wide_sum(dot[1], {other.high.im, other.low.im});
@@ -74,10 +74,10 @@ SHARED_FN double sampled_error(const job &job, int index) {
     const sample want = job.samples[index];
     if (!isfinite(want.size) || !isfinite(size_of(want.high))) return 0;
     const auto [member, row, column] = sampled_entry(job.product, index);
-    const value got = read_entry(&job.product.d, job.terms.parts, member, row, column);
+    const value got = read_entry(&job.product.d, job.rules.parts, member, row, column);
     const double error = fmax(fabs(got.re - want.high.re - want.low.re), fabs(got.im - want.high.im - want.low.im));
     return isnan(got.re) || isnan(got.im) ? INFINITY
-                                          : error / (want.size * 0x1p-53 + (job.terms.depth + 1) * 0x1p-1074);
+                                          : error / (want.size * 0x1p-53 + (job.rules.depth + 1) * 0x1p-1074);
 }
 
 // Runs once D is written.

@@ -63,7 +63,7 @@ template <int PARTS, bool STRUCTURED> struct Corrector {
         return present;
     }
 
-    __device__ void correct(const factor &alpha, bool all_written) {
+    __device__ void correct(const coefficient &alpha, bool all_written) {
         const sunzi_product &p = job.product;
         const spikes &of_row = *spikes_at(&job, 0, member, row);
         add_spikes_of_row(of_row);
@@ -91,7 +91,7 @@ template <int PARTS, bool STRUCTURED> struct Corrector {
 };
 
 template <int PARTS, bool STRUCTURED>
-SHARED_FN void correct_section(const job &job, const factor &alpha, int member, int top, int left, int width) {
+SHARED_FN void correct_section(const job &job, const coefficient &alpha, int member, int top, int left, int width) {
     using C = Corrector<PARTS, STRUCTURED>;
     const bool all_written = written_entries(&job, top, left / TILE * TILE, TILE) == TILE * TILE;
     const int row = top + threadIdx.x % TILE;

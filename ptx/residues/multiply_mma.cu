@@ -3,10 +3,10 @@
 #include "ptx/certify/settle.cuh"
 #include "ptx/residues/schedule.cuh"
 
-constexpr int STAGE_BYTES = UNIT_BANDS * BLOCK_BYTES;
-constexpr int STAGES = shared_given(MMA_SHARED_BYTES) / STAGE_BYTES;
-constexpr int RING_BYTES = STAGES * STAGE_BYTES;
-static_assert(STAGES >= 2 && RING_BYTES + MAILBOXES * sizeof(Task) <= shared_given(MMA_SHARED_BYTES),
+constexpr int BUFFER_BYTES = UNIT_BELTS * BLOCK_BYTES;
+constexpr int BUFFERS = shared_given(MMA_SHARED_BYTES) / BUFFER_BYTES;
+constexpr int RING_BYTES = BUFFERS * BUFFER_BYTES;
+static_assert(BUFFERS >= 2 && RING_BYTES + MAILBOXES * sizeof(Task) <= shared_given(MMA_SHARED_BYTES),
               "the launch must cover the ring and the mailboxes");
 static_assert(MMA_SHARED_BYTES <= ADA_SHARED_BYTES, "sm_86 and sm_89 have no more shared memory");
 static_assert(BLOCK_BYTES == 2 * THREADS * PIECE_BYTES, "each thread copies two pieces of a block");
@@ -17,7 +17,7 @@ constexpr int ROW_FRAGMENTS = WARP_SIDE / MMA_ROWS;
 constexpr int COLUMN_FRAGMENTS = WARP_SIDE / MMA_COLUMNS;
 static_assert(WARPS * WARP_SIDE * WARP_SIDE == 2 * TILE * TILE, "the warps cover the unit");
 
-// The second stage's products: planes of magnitudes over all of k, of which each tile keeps its least nonzero sum.
+// The second check's products: planes of magnitudes over all of k, of which each tile keeps its least nonzero sum.
 struct Magnitudes {
     scheme how;
     uint32_t units;
@@ -27,7 +27,7 @@ struct Magnitudes {
 
     // A step of the matrix is two steps here, and the last slab may have only one.
     static __device__ span steps_of(const job &job, span slabs) {
-        return span_of(slabs.first * (2 * SLAB / STEP), min(slabs.end * (2 * SLAB / STEP), job.panel.steps));
+        return span_of(slabs.first * (2 * SLAB / STEP), min(slabs.end * (2 * SLAB / STEP), job.parcel.steps));
     }
 
     __device__ Task at(const job &job, uint32_t index) const {
@@ -40,7 +40,7 @@ struct Magnitudes {
         task.trim(job, skips, 0);
         task.steps = 2 * task.steps - (task.slabs.end * (2 * SLAB / STEP) - steps_of(job, task.slabs).end);
         UNROLL for (int side = 0; side < 2; side++) {
-            task.from[side] = band_start(job, side, task.at.member, how.part_count[side], 0, task.at.band[side]);
+            task.from[side] = belt_start(job, side, task.at.member, how.part_count[side], 0, task.at.belt[side]);
         }
         return task;
     }
@@ -56,18 +56,18 @@ struct Magnitudes {
             below = min(below, float_bits(sums[i / MMA_SUMS / COLUMNS][i / MMA_SUMS % COLUMNS][i % MMA_SUMS]) - 1);
         }
         below = warp_min(below);
-        const panel &p = job.panel;
-        const int row_band = p.first_band[0] + task.at.band[0];
-        const int column_band = p.first_band[1] + task.at.band[1] + column / TILE;
-        if (leads_warp() && !task.empty && below != UINT32_MAX && column_band < job.side[1].band_count)
-            atomicMin((uint32_t *)job.least + tile_index(&job, p.first_member + task.at.member, row_band, column_band),
+        const parcel &p = job.parcel;
+        const int row_belt = p.first_belt[0] + task.at.belt[0];
+        const int column_belt = p.first_belt[1] + task.at.belt[1] + column / TILE;
+        if (leads_warp() && !task.empty && below != UINT32_MAX && column_belt < job.side[1].belt_count)
+            atomicMin((uint32_t *)job.least + tile_index(&job, p.first_member + task.at.member, row_belt, column_belt),
                       below + 1);
     }
 };
 
-extern __shared__ __align__(128) uint8_t stages[];
+extern __shared__ __align__(128) uint8_t buffers[];
 
-SHARED_FN Task &mailbox(uint32_t serial) { return ((Task *)(stages + RING_BYTES))[serial % MAILBOXES]; }
+SHARED_FN Task &mailbox(uint32_t serial) { return ((Task *)(buffers + RING_BYTES))[serial % MAILBOXES]; }
 
 // A thread's two pieces of a block are close together, so that one address serves both.
 struct Places {
@@ -77,12 +77,12 @@ struct Places {
     static __device__ int of(int piece) { return piece / 2 * BLOCK_BYTES + piece % 2 * GAP; }
 };
 
-// Walks this block's tasks step by step, copying each into a stage. The first thread claims the next task two steps
+// Walks this block's tasks step by step, copying each into a buffer. The first thread claims the next task two steps
 // before it is due and posts it one step before, so that a barrier lies between the posting and the reading.
 template <class Work> struct Loader {
-    static_assert(MAILBOXES > STAGES / 2 + 2, "a task would be overwritten before the arithmetic reaches it");
-    const uint8_t *from[UNIT_BANDS] = {};
-    Copies<2 * UNIT_BANDS, Places> copies;
+    static_assert(MAILBOXES > BUFFERS / 2 + 2, "a task would be overwritten before the arithmetic reaches it");
+    const uint8_t *from[UNIT_BELTS] = {};
+    Copies<2 * UNIT_BELTS, Places> copies;
     uint32_t claimed = 0;
     uint32_t serial = 0; // of the task to which the next run belongs
     int pass = 0;        // likewise, of that task over its slabs
@@ -99,7 +99,7 @@ template <class Work> struct Loader {
         const int64_t offset = (int64_t)steps.first * BLOCK_BYTES + Places::first(fresh_thread());
         from[0] = task.from[0] + work.planes_on(task, 0, pass) * plane_bytes(job, 0) + offset;
         from[1] = task.from[1] + work.planes_on(task, 1, pass) * plane_bytes(job, 1) + offset;
-        from[2] = from[1] + band_bytes(job);
+        from[2] = from[1] + belt_bytes(job);
         steps_left = steps.end - steps.first;
         resume = slabs.end < task.slabs.end ? slabs.end : 0;
         if (resume || ++pass < passes) return;
@@ -109,7 +109,7 @@ template <class Work> struct Loader {
 
     // Once before each copy.
     __device__ void seek(const job &job, const Work &work) {
-        UNROLL for (const uint8_t *&band : from) band += BLOCK_BYTES;
+        UNROLL for (const uint8_t *&belt : from) belt += BLOCK_BYTES;
         if ((uint32_t)steps_left > 2) return;
         if (steps_left == 0) begin_run(job, work);
         if (threadIdx.x || resume || pass) return;
@@ -117,9 +117,9 @@ template <class Work> struct Loader {
         if (steps_left == 1) mailbox(serial) = work.at(job, claimed);
     }
 
-    __device__ void copy(uint32_t stage) {
-        UNROLL for (int i = 0; i < 2 * UNIT_BANDS; i++) {
-            copies.start(i, stage + Places::first(threadIdx.x), from[i / 2] + i % 2 * Places::GAP, steps_left > 0);
+    __device__ void copy(uint32_t buffer) {
+        UNROLL for (int i = 0; i < 2 * UNIT_BELTS; i++) {
+            copies.start(i, buffer + Places::first(threadIdx.x), from[i / 2] + i % 2 * Places::GAP, steps_left > 0);
         }
         commit_copies();
         steps_left--;
@@ -140,7 +140,7 @@ struct Fragments {
 };
 
 template <class Sum, class Work> SHARED_FN void multiply(const job &job, const Work &work) {
-    const uint32_t base = shared_address(stages);
+    const uint32_t base = shared_address(buffers);
     const int lane = threadIdx.x % WARP_SIZE;
     const int row = threadIdx.x / WARP_SIZE % 2 * WARP_SIDE;
     const int column = threadIdx.x / (2 * WARP_SIZE) * WARP_SIDE;
@@ -150,13 +150,13 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
     Loader<Work> loader;
     if (threadIdx.x == 0) mailbox(0) = work.at(job, claim_task(job));
 #pragma unroll 1
-    for (int stage = 0; stage < STAGES; stage++) {
+    for (int buffer = 0; buffer < BUFFERS; buffer++) {
         __syncthreads();
         loader.seek(job, work);
-        loader.copy(base + stage * STAGE_BYTES);
-        if (stage < STAGES - 1) loader.copies.finish();
+        loader.copy(base + buffer * BUFFER_BYTES);
+        if (buffer < BUFFERS - 1) loader.copies.finish();
     }
-    wait_for_copies<STAGES - 1>();
+    wait_for_copies<BUFFERS - 1>();
     __syncthreads();
     Fragments first, second;
     first.load(a_row, b_row);
@@ -170,13 +170,13 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
         // The second half of a step is two pieces on, which under the swizzle flips one bit of the address.
         auto first_half = [&] {
             second.load((a_row ^ MMA_BYTES) + current, (b_row ^ MMA_BYTES) + current);
-            wait_for_copies<STAGES - 2>();
+            wait_for_copies<BUFFERS - 2>();
             mma_tile(sums, first.a, first.b);
         };
-        // By now every warp has the whole of the current stage in registers, so it can be refilled.
+        // By now every warp has the whole of the current buffer in registers, so it can be refilled.
         auto second_half = [&] {
             const uint32_t drained = current;
-            current = current == (STAGES - 1) * STAGE_BYTES ? 0 : current + STAGE_BYTES;
+            current = current == (BUFFERS - 1) * BUFFER_BYTES ? 0 : current + BUFFER_BYTES;
             loader.copies.finish();
             __syncthreads();
             first.load(a_row + current, b_row + current);
@@ -203,12 +203,12 @@ KERNEL(multiply_mma, THREADS, 1) {
     multiply<uint32_t>(job, Products(job));
 }
 
-// The last block of the last panel gives the second stage's verdict.
+// The last block of the last parcel gives the second check's verdict.
 KERNEL(multiply_magnitudes, THREADS, 1) {
-    static_assert(sizeof(Tally) <= RING_BYTES, "the tally takes the place of the stages");
+    static_assert(sizeof(Tally) <= RING_BYTES, "the tally takes the place of the buffers");
     begin(job, SUNZI_STAGE_CERTIFY);
     control &c = *job.control;
     if (c.found.settled) return;
     multiply<float>(job, Magnitudes{c.scheme, c.units, c.found.skips});
-    if (job.last_panel && arrives_last(&c.counters.finished, gridDim.x)) settle_by_magnitudes(job, *(Tally *)stages);
+    if (job.last_parcel && arrives_last(&c.counters.finished, gridDim.x)) settle_by_magnitudes(job, *(Tally *)buffers);
 }

@@ -13,29 +13,31 @@ constexpr int ROUND_BYTES = THREADS * ENTRIES;
 constexpr int ROUNDS = SECTION_BYTES / ROUND_BYTES; // each is two columns on from the last
 static_assert(THREADS == 256 && ROUNDS == 4, "a section must follow word_row() and word_column()");
 
-SHARED_FN tile panel_tile(const job &job, uint32_t index) {
-    const uint32_t rows = job.panel.bands[0];
-    const uint32_t columns = job.panel.bands[1];
+SHARED_FN tile parcel_tile(const job &job, uint32_t index) {
+    const uint32_t rows = job.parcel.belts[0];
+    const uint32_t columns = job.parcel.belts[1];
     return {int(index / rows / columns), {int(index % rows), int(index / rows % columns)}};
 }
 
-SHARED_FN uint32_t panel_tiles(const job &job) { return job.panel.members * job.panel.bands[0] * job.panel.bands[1]; }
+SHARED_FN uint32_t parcel_tiles(const job &job) {
+    return job.parcel.members * job.parcel.belts[0] * job.parcel.belts[1];
+}
 
 // Adds the slices of k into slot 0.
 KERNEL(add_slices, THREADS, 4) {
     begin(job, SUNZI_STAGE_RECONSTRUCT);
     const scheme how = job.control->scheme;
-    const int moduli = panel_moduli(&job);
+    const int moduli = parcel_moduli(&job);
     const int planes = moduli * how.products;
-    const int slots = job.panel.first_slot + job.panel.slices;
+    const int slots = job.parcel.first_slot + job.parcel.slices;
     constexpr int PIECES = TILE_BYTES / PIECE_BYTES / THREADS;
-    for (uint32_t index = blockIdx.x; index < panel_tiles(job) * planes * PIECES; index += gridDim.x) {
-        const tile t = panel_tile(job, index / PIECES / planes);
-        if (!takes_residues(job, t.member, t.band[0], t.band[1], moduli)) continue;
+    for (uint32_t index = blockIdx.x; index < parcel_tiles(job) * planes * PIECES; index += gridDim.x) {
+        const tile t = parcel_tile(job, index / PIECES / planes);
+        if (!takes_residues(job, t.member, t.belt[0], t.belt[1], moduli)) continue;
         const int piece = index % (PIECES * planes);
         const uint32_t p = MODULI[how.paired][piece / PIECES % moduli].value;
         uint4 *total =
-            (uint4 *)residue_tile(job, t.member, t.band[0], t.band[1], 0, planes) + piece * THREADS + threadIdx.x;
+            (uint4 *)residue_tile(job, t.member, t.belt[0], t.belt[1], 0, planes) + piece * THREADS + threadIdx.x;
         uint4 sum = *total;
 #pragma unroll 4
         for (int slot = 1; slot < slots; slot++) {
@@ -105,8 +107,8 @@ make_entries(value (&x)[ENTRIES], const job &job, const Decision &decision, cons
         const scheme &how = decision.how;
 #pragma unroll 1
         for (int product = 0; product < how.products; product++, from += moduli * TILE_BYTES) {
-            const int of_a = part_of_factor(&how, 0, product);
-            const int of_b = part_of_factor(&how, 1, product);
+            const int of_a = part_of_component(&how, 0, product);
+            const int of_b = part_of_component(&how, 1, product);
             double y[1][ENTRIES] = {};
             const Unscale unscale = section.unscale(decision, round, reading_of(how.shares_scale, of_a),
                                                     reading_of(how.shares_scale, of_b));
@@ -128,9 +130,9 @@ SHARED_FN void prefetch_section(const uint8_t *first, int planes) {
 template <int PARTS>
 SHARED_FN Section section_of(const job &job, const Decision &decision, tile t, int number, const uint8_t *residues) {
     const sunzi_product &p = job.product;
-    const int member = job.panel.first_member + t.member;
-    const int top = (job.panel.first_band[0] + t.band[0]) * TILE;
-    const int left = (job.panel.first_band[1] + t.band[1]) * TILE + number * SECTION_COLUMNS;
+    const int member = job.parcel.first_member + t.member;
+    const int top = (job.parcel.first_belt[0] + t.belt[0]) * TILE;
+    const int left = (job.parcel.first_belt[1] + t.belt[1]) * TILE + number * SECTION_COLUMNS;
     const bool has_rows = top + fresh_thread() / WARP_SIZE * MMA_ROWS < p.m;
     const auto corner = [&](const sunzi_matrix &x) {
         return entry_of(&x, PARTS, member_of(&x, PARTS, member), top, left);
@@ -184,7 +186,7 @@ __shared__ Section sections[WARPS];
 template <int PARTS, bool PAIRED>
 SHARED_FN void reconstruct_section(const job &job, const Decision &decision, tile t, int number) {
     const int planes = decision.moduli * decision.how.products;
-    const uint8_t *from = residue_tile(job, t.member, t.band[0], t.band[1], 0, planes) + number * SECTION_BYTES;
+    const uint8_t *from = residue_tile(job, t.member, t.belt[0], t.belt[1], 0, planes) + number * SECTION_BYTES;
     prefetch_section(from, planes);
     Section &section = sections[fresh_thread() / WARP_SIZE];
     __syncwarp();
@@ -200,7 +202,7 @@ SHARED_FN void reconstruct_section(const job &job, const Decision &decision, til
 }
 
 template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Decision &decision) {
-    const int moduli = panel_moduli(&job);
+    const int moduli = parcel_moduli(&job);
     if (!moduli) return;
     if (threadIdx.x == THREADS - 1) {
         const sunzi_product &p = job.product;
@@ -213,24 +215,24 @@ template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Dec
     }
     decision.weights.fill(PAIRED, moduli);
     __syncthreads();
-    for (uint32_t index = blockIdx.x; index < panel_tiles(job) * SECTIONS; index += gridDim.x) {
-        const tile t = panel_tile(job, index / SECTIONS);
-        if (takes_residues(job, t.member, t.band[0], t.band[1], decision.moduli))
+    for (uint32_t index = blockIdx.x; index < parcel_tiles(job) * SECTIONS; index += gridDim.x) {
+        const tile t = parcel_tile(job, index / SECTIONS);
+        if (takes_residues(job, t.member, t.belt[0], t.belt[1], decision.moduli))
             reconstruct_section<PARTS, PAIRED>(job, decision, t, index % SECTIONS);
     }
 }
 
 // A block goes over the sections that it has just written.
 template <int PARTS> SHARED_FN void correct(const job &job, const Decision &decision) {
-    const int moduli = panel_moduli(&job);
+    const int moduli = parcel_moduli(&job);
     if (!moduli || !job.control->found.masked) return;
     __syncthreads();
-    for (uint32_t index = blockIdx.x; index < panel_tiles(job) * SECTIONS; index += gridDim.x) {
-        const tile t = panel_tile(job, index / SECTIONS);
-        if (!takes_residues(job, t.member, t.band[0], t.band[1], moduli)) continue;
-        const panel &p = job.panel;
-        const int top = (p.first_band[0] + t.band[0]) * TILE;
-        const int left = (p.first_band[1] + t.band[1]) * TILE + index % SECTIONS * SECTION_COLUMNS;
+    for (uint32_t index = blockIdx.x; index < parcel_tiles(job) * SECTIONS; index += gridDim.x) {
+        const tile t = parcel_tile(job, index / SECTIONS);
+        if (!takes_residues(job, t.member, t.belt[0], t.belt[1], moduli)) continue;
+        const parcel &p = job.parcel;
+        const int top = (p.first_belt[0] + t.belt[0]) * TILE;
+        const int left = (p.first_belt[1] + t.belt[1]) * TILE + index % SECTIONS * SECTION_COLUMNS;
         if (job.product.a.structure || job.product.b.structure)
             correct_section<PARTS, true>(job, decision.s.alpha, p.first_member + t.member, top, left, SECTION_COLUMNS);
         else

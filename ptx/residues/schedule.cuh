@@ -1,29 +1,29 @@
-// The tile scheduler: which units of a panel are multiplied, in what order, and where their operands and results lie.
+// The tile scheduler: which units of a parcel are multiplied, in what order, and where their operands and results lie.
 #pragma once
 
 #include "ptx/base/kernel.cuh"
 #include "ptx/math/needs.h"
 #include "ptx/math/residue.h"
 
-// Units go down a swath of this many bands before they move across, so that those in flight share operands in L2.
-constexpr int SWATH_BANDS = 16;
+// Units go down a swath of this many belts before they move across, so that those in flight share operands in L2.
+constexpr int SWATH_BELTS = 16;
 
-// Whether a tile of the panel exists and needs from 1 to `most` moduli.
-SHARED_FN bool takes_residues(const job &job, int member, int row_band, int column_band, int most) {
-    const panel &p = job.panel;
-    row_band += p.first_band[0];
-    column_band += p.first_band[1];
-    if (row_band >= job.side[0].band_count || column_band >= job.side[1].band_count) return false;
-    return job.needs[tile_index(&job, p.first_member + member, row_band, column_band)] - 1U < (uint32_t)most;
+// Whether a tile of the parcel exists and needs from 1 to `most` moduli.
+SHARED_FN bool takes_residues(const job &job, int member, int row_belt, int column_belt, int most) {
+    const parcel &p = job.parcel;
+    row_belt += p.first_belt[0];
+    column_belt += p.first_belt[1];
+    if (row_belt >= job.side[0].belt_count || column_belt >= job.side[1].belt_count) return false;
+    return job.needs[tile_index(&job, p.first_member + member, row_belt, column_belt)] - 1U < (uint32_t)most;
 }
 
 // One block lists the units that hold a live tile.
 SHARED_FN void list_units(const job &job, int most) {
     __shared__ uint32_t in_warp[WARPS];
-    const panel &p = job.panel;
-    const uint32_t down = p.bands[0] / p.unit_rows;
-    const uint32_t across = p.bands[1] / 2;
-    const uint32_t swath = SWATH_BANDS / p.unit_rows;
+    const parcel &p = job.parcel;
+    const uint32_t down = p.belts[0] / p.unit_rows;
+    const uint32_t across = p.belts[1] / 2;
+    const uint32_t swath = SWATH_BELTS / p.unit_rows;
     uint32_t listed = 0;
     for (uint32_t first = 0; first < down * across * p.members; first += THREADS) {
         const uint32_t index = first + threadIdx.x;
@@ -35,7 +35,7 @@ SHARED_FN void list_units(const job &job, int most) {
         const unit u{member, {uint16_t((top + within % height) * p.unit_rows), uint16_t(within / height * 2)}};
         bool live = false;
         for (int i = 0; i < 2 * p.unit_rows && member < p.members; i++)
-            live |= takes_residues(job, member, u.band[0] + i / 2, u.band[1] + i % 2, most);
+            live |= takes_residues(job, member, u.belt[0] + i / 2, u.belt[1] + i % 2, most);
         const uint32_t votes = __ballot_sync(ALL_LANES, live);
         if (threadIdx.x % WARP_SIZE == 0) in_warp[threadIdx.x / WARP_SIZE] = __popc(votes);
         __syncthreads();
@@ -55,29 +55,29 @@ SHARED_FN void list_units(const job &job, int most) {
 // Blocks claim tasks as they come free, so one that shares its multiprocessor, or starts late, holds no other up.
 SHARED_FN uint32_t claim_task(const job &job) { return atomicAdd(&job.control->counters.next_task, 1); }
 
-// The first block of a band in a plane. The panel's steps follow it, and then the next band.
-SHARED_FN uint8_t *band_start(const job &job, int side, int member, int planes, int plane, int band) {
-    const panel &p = job.panel;
-    return job.side[side].planes + ((int64_t)(member * planes + plane) * p.bands[side] + band) * p.steps * BLOCK_BYTES;
+// The first block of a belt in a plane. The parcel's steps follow it, and then the next belt.
+SHARED_FN uint8_t *belt_start(const job &job, int side, int member, int planes, int plane, int belt) {
+    const parcel &p = job.parcel;
+    return job.side[side].planes + ((int64_t)(member * planes + plane) * p.belts[side] + belt) * p.steps * BLOCK_BYTES;
 }
 
-SHARED_FN uint8_t *residue_tile(const job &job, int member, int row_band, int column_band, int slot, int planes) {
-    const panel &p = job.panel;
-    const int64_t tile = (member * p.bands[1] + column_band) * p.bands[0] + row_band;
+SHARED_FN uint8_t *residue_tile(const job &job, int member, int row_belt, int column_belt, int slot, int planes) {
+    const parcel &p = job.parcel;
+    const int64_t tile = (member * p.belts[1] + column_belt) * p.belts[0] + row_belt;
     return job.residues + (tile * p.slots + slot) * planes * TILE_BYTES;
 }
 
 // The slabs in which a unit has terms.
 SHARED_FN span unit_slabs(const job &job, unit at) {
-    const panel &p = job.panel;
-    return slabs_of(positions_of(&job, lines_of(p.first_band[0] + at.band[0], p.unit_rows),
-                                 lines_of(p.first_band[1] + at.band[1], 2)));
+    const parcel &p = job.parcel;
+    return slabs_of(positions_of(&job, lines_of(p.first_belt[0] + at.belt[0], p.unit_rows),
+                                 lines_of(p.first_belt[1] + at.belt[1], 2)));
 }
 
 SHARED_FN const uint32_t *unit_mask(const job &job, unit at) {
-    const panel &p = job.panel;
+    const parcel &p = job.parcel;
     return mask_of_quad(
-        &job, {p.first_member + (int)at.member, {p.first_band[0] + at.band[0], p.first_band[1] + at.band[1]}});
+        &job, {p.first_member + (int)at.member, {p.first_belt[0] + at.belt[0], p.first_belt[1] + at.belt[1]}});
 }
 
 // One unit, in some planes, over the live ones of some slabs. The pipelines need a slab to work on, so an `empty` task
@@ -87,13 +87,13 @@ struct Task {
     int product;
     span moduli; // a round for each; none once there are no more tasks
     span slabs;  // the first is live, and so is the last
-    int steps;   // of the panel's planes
+    int steps;   // of the parcel's planes
     bool empty, has_gaps, paired;
     int lines[2];           // from the unit's corner to D's edge
     uint8_t *to[2][2];      // each tile's residues by the first modulus
-    const uint8_t *from[2]; // the panel's first block of the unit's first band on each side, in the first plane
+    const uint8_t *from[2]; // the parcel's first block of the unit's first belt on each side, in the first plane
 
-    // Narrows the slabs to the live ones. `spare` is one that the panel has.
+    // Narrows the slabs to the live ones. `spare` is one that the parcel has.
     __device__ void trim(const job &job, bool skips, int spare) {
         steps = slabs.end - slabs.first;
         has_gaps = false;
@@ -130,17 +130,17 @@ struct Progress {
     }
 };
 
-SHARED_FN int64_t band_bytes(const job &job) { return (int64_t)job.panel.steps * BLOCK_BYTES; }
-SHARED_FN int64_t plane_bytes(const job &job, int side) { return job.panel.bands[side] * band_bytes(job); }
+SHARED_FN int64_t belt_bytes(const job &job) { return (int64_t)job.parcel.steps * BLOCK_BYTES; }
+SHARED_FN int64_t plane_bytes(const job &job, int side) { return job.parcel.belts[side] * belt_bytes(job); }
 
-// The INT8 products of a panel. Units vary fastest, so that the blocks in flight work on the same planes.
+// The INT8 products of a parcel. Units vary fastest, so that the blocks in flight work on the same planes.
 struct Products {
     scheme how;
     uint32_t units, moduli;
     bool skips;
 
     __device__ Products(const job &job)
-        : how(job.control->scheme), moduli(panel_moduli(&job)), skips(job.control->found.skips) {
+        : how(job.control->scheme), moduli(parcel_moduli(&job)), skips(job.control->found.skips) {
         units = moduli ? job.control->units : 0;
     }
 
@@ -149,7 +149,7 @@ struct Products {
 
     __device__ Task at(const job &job, uint32_t index) const {
         constexpr int STEPS = SLAB / STEP;
-        const panel &p = job.panel;
+        const parcel &p = job.parcel;
         const uint32_t shares = ceil_div(moduli, p.rounds); // of the moduli
         Task task = {};
         if (index >= units * shares * how.products * p.slices) return task;
@@ -165,15 +165,15 @@ struct Products {
         task.trim(job, skips, own.first);
         task.paired = how.paired;
         uint8_t *first =
-            residue_tile(job, task.at.member, task.at.band[0], task.at.band[1], p.first_slot + slice, planes()) +
+            residue_tile(job, task.at.member, task.at.belt[0], task.at.belt[1], p.first_slot + slice, planes()) +
             task.product * moduli * TILE_BYTES;
         const int64_t tile_gap = (int64_t)p.slots * planes() * TILE_BYTES;
-        UNROLL for (int i = 0; i < 4; i++) task.to[i / 2][i % 2] = first + (i % 2 * p.bands[0] + i / 2) * tile_gap;
+        UNROLL for (int i = 0; i < 4; i++) task.to[i / 2][i % 2] = first + (i % 2 * p.belts[0] + i / 2) * tile_gap;
         UNROLL for (int side = 0; side < 2; side++) {
-            task.lines[side] = job.side[side].count - (p.first_band[side] + task.at.band[side]) * TILE;
+            task.lines[side] = job.side[side].count - (p.first_belt[side] + task.at.belt[side]) * TILE;
             const int plane = operand_plane(&job, &how, moduli, side, task.product, task.moduli.first);
             task.from[side] =
-                band_start(job, side, task.at.member, moduli * how.part_count[side], plane, task.at.band[side]);
+                belt_start(job, side, task.at.member, moduli * how.part_count[side], plane, task.at.belt[side]);
         }
         return task;
     }
@@ -182,8 +182,8 @@ struct Products {
     static __device__ int planes_on(const Task &, int, int pass) { return pass; }
 
     static __device__ span steps_of(const job &job, span slabs) {
-        return span_of(slabs.first * (SLAB / STEP) - job.panel.first_step,
-                       slabs.end * (SLAB / STEP) - job.panel.first_step);
+        return span_of(slabs.first * (SLAB / STEP) - job.parcel.first_step,
+                       slabs.end * (SLAB / STEP) - job.parcel.first_step);
     }
 
     // Reduces a warp's sums, ROWS x COLUMNS fragments from (row, column) of the unit, by modulus `n`, and stores a byte

@@ -18,14 +18,14 @@ template <int PARTS, int WIDTH> SHARED_FN void write_wide_residues(const digits 
                 const uint2 weights = *(const uint2 *)WINDOWS[WIDTH - 1][n][own.offset].weights[i % WIDTH];
                 folded[i] = fold_digits(own, weights.x, weights.y);
             }
-            UNROLL for (int factor = 0; factor < WIDTH; factor++) {
+            UNROLL for (int component = 0; component < WIDTH; component++) {
                 uint32_t r[4];
-                UNROLL for (int i = 0; i < 4; i++) r[i] = plane_residue(folded + i * WIDTH, WIDTH, factor, &p);
-                words[factor][word] = pack_bytes<0>(r[0], r[1], r[2], r[3]);
+                UNROLL for (int i = 0; i < 4; i++) r[i] = plane_residue(folded + i * WIDTH, WIDTH, component, &p);
+                words[component][word] = pack_bytes<0>(r[0], r[1], r[2], r[3]);
             }
         }
-        UNROLL for (int factor = 0; factor < WIDTH; factor++) {
-            store_words<PARTS>(to + factor * moduli * plane_gap, words[factor]);
+        UNROLL for (int component = 0; component < WIDTH; component++) {
+            store_words<PARTS>(to + component * moduli * plane_gap, words[component]);
         }
     }
 }
@@ -82,7 +82,7 @@ template <int PARTS, int COUNT, bool WIDE>
 SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS> &share, int part, Refinement how) {
     using R = Reader<PARTS>;
     const R reader = share.reader(job);
-    const int step = job.panel.first_step + share.piece.run;
+    const int step = job.parcel.first_step + share.portion.run;
     const line scanned = share.scanned(job, part);
     uint64_t bits[GROUP] = {};
     reader.load(bits, step);
@@ -118,17 +118,17 @@ SHARED_FN void make_digits(digits (&d)[COUNT], const job &job, const Share<PARTS
 template <int PARTS, bool PAIRED, bool WIDE> SHARED_FN void split(const job &job, int moduli, Refinement how) {
     constexpr int WIDTH = PAIRED ? 2 : 1;
     constexpr int COUNT = GROUP / PARTS * WIDTH;
-    const Pieces pieces = panel_pieces<PARTS>(job, job.panel.steps);
-    for (uint32_t index = blockIdx.x - 1; index < pieces.count(); index += gridDim.x - 1) {
-        const Share<PARTS> share(job, pieces.at(job, index));
-        const int side = share.piece.side;
+    const Portions portions = parcel_portions<PARTS>(job, job.parcel.steps);
+    for (uint32_t index = blockIdx.x - 1; index < portions.count(); index += gridDim.x - 1) {
+        const Share<PARTS> share(job, portions.at(job, index));
+        const int side = share.portion.side;
         const span parts = PAIRED ? span_of(0, 2) : parts_of<PARTS>(job, side);
 #pragma unroll 1
         for (int part = parts.first; part < parts.end; part += WIDTH) {
             digits d[COUNT];
             make_digits<PARTS, COUNT, WIDE>(d, job, share, part, how);
             const int64_t plane_gap = plane_bytes(job, side);
-            uint8_t *to = share.place(job, moduli * (parts.end - parts.first), share.piece.run);
+            uint8_t *to = share.place(job, moduli * (parts.end - parts.first), share.portion.run);
             to += (part - parts.first) * moduli * plane_gap;
             if (WIDE)
                 write_wide_residues<PARTS, WIDTH>(d, moduli, to, plane_gap);
@@ -148,7 +148,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void split(const job &job, int modul
 
 KERNEL(split, THREADS, 2) {
     begin(job, SUNZI_STAGE_SPLIT);
-    const int moduli = panel_moduli(&job);
+    const int moduli = parcel_moduli(&job);
     if (!moduli) return;
     if (blockIdx.x == 0) return list_units(job, moduli);
     if (!job.product.is_complex) return split<1, false>(job, moduli);

@@ -2,7 +2,7 @@
 #include <complex.h>
 #include <stdlib.h>
 
-#include "emu/model/model.h"
+#include "emu/model.h"
 #include "ptx/base/view.h"
 #include "tests/cpu/mock.h"
 

@@ -2,7 +2,7 @@
 #ifndef SUNZI_TESTS_ENGINE_DECISION_H
 #define SUNZI_TESTS_ENGINE_DECISION_H
 
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 #include "tests/engine/problem.h"
 
 // The job, with its control and tables still zero. They all lie in one block, which the caller frees.

@@ -15,7 +15,7 @@ static inline size_t tightest_workspace(const struct trial *trial, struct sunzi_
     return tuning.workspace;
 }
 
-// On both multiply kernels, in one panel and in many.
+// On both multiply kernels, in one parcel and in many.
 static inline void check_problem(struct problem problem, struct sunzi_tuning tuning) {
     struct trial trial = begin_trial(problem, &tuning);
     const size_t tight = tightest_workspace(&trial, tuning_on_this_card(tuning));
@@ -42,7 +42,7 @@ static inline void check_in_two_passes(struct problem problem, bool takes_the_le
     assert_true(sunzi_plan(&plan, &job, &on_card, bytes, AIM_FASTEST) && plan.lean.members);
     const struct sunzi_outcome outcome = expect_the_model(&trial, &tuning);
     assert_int_equal(outcome.local_terms + outcome.fp64_terms, 0);
-    assert_int_equal(outcome.moduli * job.terms.parts <= plan.lean.residue_planes, takes_the_lean_one);
+    assert_int_equal(outcome.moduli * job.rules.parts <= plan.lean.residue_planes, takes_the_lean_one);
     end_trial(&trial);
 }
 

@@ -73,7 +73,7 @@ MUTANTS = {
         Mutant("certificate.h", "t->refines ? 3 : 1", "t->refines ? 2 : 1"),
         Mutant("certificate.h", "* 0.999F", "* 1.0F"),
         Mutant("certificate.h", "NORM_STEPS 1.5F", "NORM_STEPS 1.7F"),
-        Mutant("certificate.h", "band.flags & MASKED ?", "0 ?"),
+        Mutant("certificate.h", "belt.flags & MASKED ?", "0 ?"),
         Mutant("residue.h", "d.key + at * 0x9e3779b1U", "d.key + at / 2 * 0x9e3779b1U"),
     ],
     ("digits", "*"): [

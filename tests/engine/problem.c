@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "emu/model/model.h"
+#include "emu/model.h"
 #include "ptx/math/result.h"
 
 struct sunzi_tuning default_tuning(void) {

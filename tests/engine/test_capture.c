@@ -149,7 +149,7 @@ static void the_pool_gives_way_to_graphs(int in_flight) {
     REQUIRE(mock.taken_bytes <= tuning.workspace + granule);
 }
 
-static void a_short_card_means_smaller_panels_and_then_a_refusal(int overcommits) {
+static void a_short_card_means_smaller_parcels_and_then_a_refusal(int overcommits) {
     mock.overcommits = overcommits;
     CUgraph graph = mock_begin_capture(stream_number(0), NULL);
     mock.card_bytes = forecast_of(LARGE).least_bytes;
@@ -181,7 +181,7 @@ int main(int argc, char **argv) {
         SCENARIO(captures_in_a_loop_do_not_pile_up, 1),
         SCENARIO(graphs_and_direct_calls_share_an_explicit_limit, 1),
         SCENARIO(the_pool_gives_way_to_graphs, 2),
-        SCENARIO(a_short_card_means_smaller_panels_and_then_a_refusal, 2),
+        SCENARIO(a_short_card_means_smaller_parcels_and_then_a_refusal, 2),
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);

@@ -77,7 +77,7 @@ static void equal_entries_do_not_pile_up_their_errors(void **state) {
     assert_in_range(outcome.moduli, 14, 15);
 }
 
-// The second stage would find the usual count, but is left out where it would cost as much as the moduli that it saves.
+// The second check would find the usual count, but is left out where it would cost as much as the moduli that it saves.
 static void grading_along_k_is_undone(void **state) {
     (void)state;
     static const char *const graded[] = {"graded", "graded_twice", "graded_gaps"};
@@ -93,7 +93,7 @@ static void grading_along_k_is_undone(void **state) {
     }
 }
 
-// One row among many bands rests on entries 2^600 below its largest. With so many tiles, that one is worth leaving out.
+// One row among many belts rests on entries 2^600 below its largest. With so many tiles, that one is worth leaving out.
 static void only_the_tiles_that_fail_leave_the_residues(void **state) {
     (void)state;
     const struct recipe r = {"normal", 3 * TILE, 2, 20, .batch = 10, .seed = 1};

@@ -7,26 +7,26 @@
 
 // Any product, with the grids of all its counts.
 struct setting {
-    struct terms terms;
+    struct rules rules;
     struct scheme scheme;
     int32_t whole[2];
     struct grid grids[MOST_MODULI + 1];
 };
 
 static struct setting random_setting(uint64_t *random) {
-    struct setting s = {.terms = {.depth = random_size(random, random_below(random, 2) ? 6 : 29), .usual_error = 0.7F}};
-    s.terms.parts = 1 + random_below(random, 2);
-    s.terms.precision = 16 + random_below(random, 65);
-    s.terms.refines = s.terms.depth >= SHORTEST_REFINED_DEPTH;
-    s.terms.most = most_moduli(s.terms.parts == 2);
-    s.scheme = usual_scheme(&s.terms);
+    struct setting s = {.rules = {.depth = random_size(random, random_below(random, 2) ? 6 : 29), .usual_error = 0.7F}};
+    s.rules.parts = 1 + random_below(random, 2);
+    s.rules.precision = 16 + random_below(random, 65);
+    s.rules.refines = s.rules.depth >= SHORTEST_REFINED_DEPTH;
+    s.rules.most = most_moduli(s.rules.parts == 2);
+    s.scheme = usual_scheme(&s.rules);
     for (int side = 0; side < 2; side++)
         s.whole[side] = random_below(random, (random_below(random, 2) ? 30 : 400) * OCTAVE);
-    for (int n = FEWEST_MODULI; n <= s.scheme.most; n++) s.grids[n] = make_grid(&s.terms, &s.scheme, n, s.whole);
+    for (int n = FEWEST_MODULI; n <= s.scheme.most; n++) s.grids[n] = make_grid(&s.rules, &s.scheme, n, s.whole);
     return s;
 }
 
-static int length_of(const struct setting *s) { return s->terms.depth * s->terms.parts; }
+static int length_of(const struct setting *s) { return s->rules.depth * s->rules.parts; }
 
 // The most that rounding can make of a line whose norm is `norm` steps. Dithering moves each entry by under a step.
 // Rounding to nearest moves it by half of one, and at most doubles it.
@@ -66,7 +66,7 @@ static void a_grids_error_covers_its_step_and_the_growth(void **state) {
                 const long double step = 2 / value_of(s.grids[n].limit[side]);
                 const long double other = value_of(s.grids[n].limit[1 - side]) / 2;
                 const long double growth = rounded_norm(&s, n, 1 - side, other) / other;
-                expect_at_most(ldexpl(step * growth, s.terms.precision), s.grids[n].error[side]);
+                expect_at_most(ldexpl(step * growth, s.rules.precision), s.grids[n].error[side]);
             }
     }
 }
@@ -108,7 +108,7 @@ static void dithering_is_unbiased_along_any_line(void **state) {
 
 // Besides the result's own: adding the spikes' terms, what dead slabs lose, and adding a far scheme's two products.
 static long double spare_roundings(const struct setting *s) {
-    return s->terms.refines ? 1.0625L + s->scheme.paired : 0;
+    return s->rules.refines ? 1.0625L + s->scheme.paired : 0;
 }
 
 // With the grids' errors as tested above, this is the proof's last step.
@@ -120,18 +120,18 @@ static void an_accepted_tile_meets_both_bounds(void **state) {
         const struct setting s = random_setting(&random);
         const float lower = (float)exp2(-12 * random_fraction(&random));
         const float likely = (float)random_fraction(&random);
-        const struct band a = {0, s.whole[0] / (1 + round % 2), 1, MIXES};
-        const struct band b = {0, s.whole[1] / (1 + round % 3), 1, MIXES};
-        const struct allowance allowed = allowance_for(&s.terms, &s.scheme, lower, likely);
+        const struct belt a = {0, s.whole[0] / (1 + round % 2), 1, MIXES};
+        const struct belt b = {0, s.whole[1] / (1 + round % 3), 1, MIXES};
+        const struct allowance allowed = allowance_for(&s.rules, &s.scheme, lower, likely);
         const long double roundings = length_of(&s) - 1 - spare_roundings(&s);
         expect_at_most(sqrtl(length_of(&s)) * allowed.steps, roundings * lower);
-        for (int n = tile_need(&s.terms, &s.scheme, s.grids, a, b, allowed); n <= s.scheme.most; n++) {
+        for (int n = tile_need(&s.rules, &s.scheme, s.grids, a, b, allowed); n <= s.scheme.most; n++) {
             const long double of_a = a.whole > s.grids[n].limit[0] ? s.grids[n].error[0] : 0;
             const long double of_b = b.whole > s.grids[n].limit[1] ? s.grids[n].error[1] : 0;
             const long double rms = sqrtl((of_a * of_a + of_b * of_b) / 6);
             expect_at_most(sqrtl(length_of(&s)) * (of_a + of_b), roundings * lower);
             expect_at_most(rms, 1.0001 * STATED_WORST_RMS * lower);
-            expect_at_most(rms, 1.0001 * s.terms.usual_error * fmaxl(lower, likely));
+            expect_at_most(rms, 1.0001 * s.rules.usual_error * fmaxl(lower, likely));
             rounded += of_a + of_b > 0;
         }
     }
@@ -143,11 +143,11 @@ static void under_the_norm_bound_every_tile_is_accepted_within_it(void **state) 
     uint64_t random = 7;
     for (int round = 0; round < 3000; round++) {
         struct setting s = random_setting(&random);
-        s.terms.norm_bound = true;
-        const struct band a = {0, s.whole[0], 0, MIXES};
-        const struct band b = {0, s.whole[1], 0, MIXES};
-        const int need = tile_need(&s.terms, &s.scheme, s.grids, a, b, allowance_for(&s.terms, &s.scheme, 0, 0));
-        assert_true(need <= s.scheme.most || s.terms.precision > 53);
+        s.rules.norm_bound = true;
+        const struct belt a = {0, s.whole[0], 0, MIXES};
+        const struct belt b = {0, s.whole[1], 0, MIXES};
+        const int need = tile_need(&s.rules, &s.scheme, s.grids, a, b, allowance_for(&s.rules, &s.scheme, 0, 0));
+        assert_true(need <= s.scheme.most || s.rules.precision > 53);
         for (int n = need; n <= s.scheme.most; n++) {
             const long double of_a = a.whole > s.grids[n].limit[0] ? s.grids[n].error[0] : 0;
             const long double of_b = b.whole > s.grids[n].limit[1] ? s.grids[n].error[1] : 0;
@@ -163,20 +163,20 @@ static void no_accepted_tile_can_overflow(void **state) {
     const struct allowance any = {INFINITY, INFINITY};
     const struct setting s = random_setting(&random);
     for (int exponent = 1000; exponent < 1030; exponent++) {
-        const struct band a = {500 * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
-        const struct band b = {(exponent - 500) * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
-        const bool accepted = tile_need(&s.terms, &s.scheme, s.grids, a, b, any) != NEED_FP64;
+        const struct belt a = {500 * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
+        const struct belt b = {(exponent - 500) * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
+        const bool accepted = tile_need(&s.rules, &s.scheme, s.grids, a, b, any) != NEED_FP64;
         if (accepted) expect_at_most(8 * value_of(a.norm) * value_of(b.norm), DBL_MAX);
         assert_true(accepted || exponent > 1010);
-        // The same norm may hide in the spikes of a band.
-        const struct band masked = {0, 0, 1, MIXES | MASKED};
-        if (tile_need(&s.terms, &s.scheme, s.grids, masked, b, any) != NEED_FP64)
+        // The same norm may hide in the spikes of a belt.
+        const struct belt masked = {0, 0, 1, MIXES | MASKED};
+        if (tile_need(&s.rules, &s.scheme, s.grids, masked, b, any) != NEED_FP64)
             expect_at_most(8 * ldexpl(2, LARGEST_MASKED_NORM) * value_of(b.norm), DBL_MAX);
     }
-    const struct band zero = {.norm = ZERO_NORM};
-    const struct band nonfinite = {.norm = NONFINITE_NORM};
-    assert_int_equal(tile_need(&s.terms, &s.scheme, s.grids, zero, nonfinite, any), NEED_FP64);
-    assert_int_equal(tile_need(&s.terms, &s.scheme, s.grids, nonfinite, zero, any), NEED_FP64);
+    const struct belt zero = {.norm = ZERO_NORM};
+    const struct belt nonfinite = {.norm = NONFINITE_NORM};
+    assert_int_equal(tile_need(&s.rules, &s.scheme, s.grids, zero, nonfinite, any), NEED_FP64);
+    assert_int_equal(tile_need(&s.rules, &s.scheme, s.grids, nonfinite, zero, any), NEED_FP64);
 }
 
 int main(int argc, char **argv) {

@@ -70,19 +70,19 @@ static void check_scan(struct vector v) {
     for (int reading = 0; reading < (v.parts == 2 ? COMPLEX_READINGS : 1); reading++) {
         const struct truth t = truth_of(v, reading);
         const struct line line = d.line[reading];
-        const struct band band = d.band[reading == BOTH_PARTS];
+        const struct belt belt = d.belt[reading == BOTH_PARTS];
         assert_int_equal(line.norm == ZERO_NORM, t.sum == 0);
         assert_int_equal(line.norm == NONFINITE_NORM, !isfinite(t.sum));
-        expect_at_most(line.norm, band.norm);
+        expect_at_most(line.norm, belt.norm);
         if (!is_regular(line.norm)) continue;
         const long double norm = value_of(line.norm);
         expect_at_most(t.norm, norm);
         expect_at_most(norm, 1.02 * t.norm);
         expect_at_most(line.cosine, t.sum / (sqrtl(t.length) * norm));
-        expect_at_most(band.cosine, line.cosine);
-        expect_at_most(ldexpl(norm, -t.low), value_of(band.whole));
+        expect_at_most(belt.cosine, line.cosine);
+        expect_at_most(ldexpl(norm, -t.low), value_of(belt.whole));
         if (v.parts == 1 || reading == BOTH_PARTS)
-            assert_int_equal(!(band.flags & MIXES), t.nonzeros == 1 && t.powers_of_two);
+            assert_int_equal(!(belt.flags & MIXES), t.nonzeros == 1 && t.powers_of_two);
     }
     free(v.x);
 }
@@ -149,8 +149,8 @@ static void the_angles_bound_the_product_in_any_order(void **state) {
             const int depth = random_size(&random, 7);
             const struct vector a = drawn(family, (struct spot){0, round, .depth = depth, .random = &random}, parts);
             const struct vector b = drawn(family, (struct spot){1, round, .depth = depth, .random = &random}, parts);
-            const struct band row = scan(a).band[parts - 1];
-            const struct band column = scan(b).band[parts - 1];
+            const struct belt row = scan(a).belt[parts - 1];
+            const struct belt column = scan(b).belt[parts - 1];
             if (is_regular(row.norm) && is_regular(column.norm)) {
                 const long double bound = angle_bound(row, column) * value_of(row.norm) * value_of(column.norm);
                 const long double least = least_product(a, b);
@@ -170,8 +170,8 @@ static void the_angle_bound_outweighs_its_roundings(void **state) {
     MPFR_DECL_INIT(s, 100);
     MPFR_DECL_INIT(t, 100);
     for (int round = 0; round < 4000; round++) {
-        const struct band a = {.cosine = (float)(1 - exp2(-17 * random_fraction(&random)))};
-        const struct band b = {.cosine = (float)(1 - exp2(-17 * random_fraction(&random)))};
+        const struct belt a = {.cosine = (float)(1 - exp2(-17 * random_fraction(&random)))};
+        const struct belt b = {.cosine = (float)(1 - exp2(-17 * random_fraction(&random)))};
         mpfr_set_flt(s, a.cosine, MPFR_RNDN);
         mpfr_set_flt(t, b.cosine, MPFR_RNDN);
         mpfr_acos(s, s, MPFR_RNDU);
@@ -231,7 +231,7 @@ static void a_sum_of_magnitudes_allows_for_its_accumulator(void **state) {
 // The real part has the terms re re and im im, and the imaginary part re im and im re.
 static void paired_magnitudes_are_summed_for_each_part(void **state) {
     (void)state;
-    const struct scheme s = usual_scheme(&(struct terms){.depth = 7, .parts = 2});
+    const struct scheme s = usual_scheme(&(struct rules){.depth = 7, .parts = 2});
     assert_int_equal(s.length, 14);
     assert_int_equal(s.products, 2);
     assert_int_equal(magnitude_segments(&s), 2);

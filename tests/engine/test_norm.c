@@ -1,5 +1,5 @@
 // SUNZI_BOUND=norm, on the C model against exact arithmetic.
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 #include "tests/engine/promise.h"
 #include "tests/engine/scales.h"
 

@@ -35,35 +35,35 @@ static void the_index_maps_are_one_to_one(void **state) {
     expect_each_once(words, sizeof words);
 }
 
-// Each panel lies in the workspace, and has its planes in place; together they cover the product once.
+// Each parcel lies in the workspace, and has its planes in place; together they cover the product once.
 static void check_pass(struct job job, const struct plan *plan, const struct cut *cut, bool verify) {
     const uintptr_t base = 4096;
     const uintptr_t end = base + plan->bytes;
     sunzi_place(&job, cut, verify, base);
     assert_true((uintptr_t)job.partials + sunzi_partial_bytes(&job) <= end);
-    const struct panel *p = &job.panel;
-    struct panel held[2] = {0};
+    const struct parcel *p = &job.parcel;
+    struct parcel held[2] = {0};
     double covered = 0;
-    while (sunzi_next_panel(&job, cut)) {
+    while (sunzi_next_parcel(&job, cut)) {
         const size_t planes = (size_t)p->members * cut->planes;
-        const size_t tiles = (size_t)p->bands[0] * p->bands[1];
+        const size_t tiles = (size_t)p->belts[0] * p->belts[1];
         const bool shared = job.side[0].planes == job.side[1].planes;
         for (int s = 0; s < 2; s++) {
             if (p->stale[s] || (s && shared)) held[s] = *p;
             assert_true(held[s].members && held[s].first_member == p->first_member);
-            assert_true(held[s].first_step == p->first_step && held[s].first_band[s] == p->first_band[s]);
-            assert_true(p->bands[s] > 0 && p->bands[s] % 2 == 0 && p->first_band[s] < job.side[s].band_count);
-            assert_true(job.side[s].planes + planes * p->bands[s] * p->steps * BLOCK_BYTES <=
+            assert_true(held[s].first_step == p->first_step && held[s].first_belt[s] == p->first_belt[s]);
+            assert_true(p->belts[s] > 0 && p->belts[s] % 2 == 0 && p->first_belt[s] < job.side[s].belt_count);
+            assert_true(job.side[s].planes + planes * p->belts[s] * p->steps * BLOCK_BYTES <=
                         (s || shared ? job.residues : job.side[1].planes));
         }
-        assert_true(!shared || (job.twins && p->first_band[0] == p->first_band[1] && p->bands[0] == p->bands[1]));
+        assert_true(!shared || (job.twins && p->first_belt[0] == p->first_belt[1] && p->belts[0] == p->belts[1]));
         assert_true((uintptr_t)job.residues + tiles * p->members * cut->residue_planes * p->slots * TILE_BYTES <= end);
         assert_true(p->steps % 2 == 0 && p->slice_steps % 2 == 0 && p->slices * p->slice_steps >= p->steps);
         if (cut->slots) assert_true(p->slice_steps * STEP <= LONGEST_SUM && p->first_slot + p->slices <= p->slots);
         if (!cut->slots) assert_int_equal(p->steps, cut->all_steps);
         covered += (double)p->members * (double)tiles * p->steps;
     }
-    const double tiles = 4.0 * ceil_div(job.side[0].band_count, 2) * ceil_div(job.side[1].band_count, 2);
+    const double tiles = 4.0 * ceil_div(job.side[0].belt_count, 2) * ceil_div(job.side[1].belt_count, 2);
     assert_true(covered == (double)job.product.batch * tiles * cut->all_steps);
 }
 
@@ -71,7 +71,7 @@ static int64_t any_size(uint64_t *random, int bits) {
     return 1 + random_below(random, 1 << random_below(random, bits + 1));
 }
 
-static void panels_fit_and_cover_the_product(void **state) {
+static void parcels_fit_and_cover_the_product(void **state) {
     (void)state;
     uint64_t random = 1;
     int planned = 0;
@@ -96,8 +96,8 @@ static void panels_fit_and_cover_the_product(void **state) {
         planned++;
         assert_true(plan.bytes <= budget);
         check_pass(job, &plan, &plan.residues, tuning.verify);
-        assert_int_equal(plan.residues.planes, job.terms.operand_planes);
-        assert_int_equal(plan.residues.residue_planes, job.terms.residue_planes);
+        assert_int_equal(plan.residues.planes, job.rules.operand_planes);
+        assert_int_equal(plan.residues.residue_planes, job.rules.residue_planes);
         lean += plan.lean.members > 0;
         if (plan.lean.members) check_pass(job, &plan, &plan.lean, tuning.verify);
         if (!tuning.moduli) check_pass(job, &plan, &plan.magnitudes, tuning.verify);
@@ -105,7 +105,7 @@ static void panels_fit_and_cover_the_product(void **state) {
     assert_true(planned > 2200 && lean > 100);
 }
 
-static void a_short_workspace_gives_ordinary_data_fewer_panels(void **state) {
+static void a_short_workspace_gives_ordinary_data_fewer_parcels(void **state) {
     (void)state;
     for (int i = 0; i < 4; i++) {
         const struct sunzi_product p = {8192, 8192, 8192, 1, .b = {.data = &p}, .is_complex = i % 2};
@@ -115,8 +115,8 @@ static void a_short_workspace_gives_ordinary_data_fewer_panels(void **state) {
         struct plan plan;
         assert_true(sunzi_describe(&job, &p, &tuning));
         assert_true(sunzi_plan(&plan, &job, &tuning, (size_t)1 << (29 + i / 2), AIM_MODEST));
-        assert_true(plan.lean.members && plan.lean.residue_planes > usual * job.terms.parts);
-        assert_true(2 * sunzi_panel_count(&job, &plan.lean) < sunzi_panel_count(&job, &plan.residues));
+        assert_true(plan.lean.members && plan.lean.residue_planes > usual * job.rules.parts);
+        assert_true(2 * sunzi_parcel_count(&job, &plan.lean) < sunzi_parcel_count(&job, &plan.residues));
         assert_true(plan.seconds < sunzi_product_seconds(&job, &plan.residues, usual, &tuning));
     }
 }
@@ -157,7 +157,7 @@ static void the_method_depends_on_no_resource(void **state) {
         assert_true(sunzi_route(&other, &p, &tuning));
         assert_int_equal(other.method, usual.method);
         assert_int_equal(other.chunk_steps, usual.chunk_steps);
-        assert_memory_equal(&other.terms, &usual.terms, offsetof(struct terms, gives_up) + sizeof(bool));
+        assert_memory_equal(&other.rules, &usual.rules, offsetof(struct rules, gives_up) + sizeof(bool));
         by_digits += usual.method == SUNZI_BY_DIGITS;
     }
     assert_in_range(by_digits, 50, 1950);
@@ -166,8 +166,8 @@ static void the_method_depends_on_no_resource(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_index_maps_are_one_to_one),
-        cmocka_unit_test(panels_fit_and_cover_the_product),
-        cmocka_unit_test(a_short_workspace_gives_ordinary_data_fewer_panels),
+        cmocka_unit_test(parcels_fit_and_cover_the_product),
+        cmocka_unit_test(a_short_workspace_gives_ordinary_data_fewer_parcels),
         cmocka_unit_test(the_method_depends_on_no_resource),
         cmocka_unit_test(a_small_workspace_still_takes_a_large_product),
     };

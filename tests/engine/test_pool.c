@@ -86,7 +86,7 @@ static void an_automatic_workspace_takes_a_small_share_of_what_is_free(int unuse
     REQUIRE(granted(4L * LARGE, NULL) <= GIB / 4);
 }
 
-static void a_short_card_means_smaller_panels_and_then_a_refusal(int overcommits) {
+static void a_short_card_means_smaller_parcels_and_then_a_refusal(int overcommits) {
     mock.overcommits = overcommits;
     const struct sunzi_forecast forecast = forecast_of(LARGE);
     mock.card_bytes = forecast.least_bytes - 1;
@@ -109,7 +109,7 @@ static void a_failed_allocation_is_tried_smaller(int unused) {
 }
 
 // Refusing for a crowd would make the bits depend on timing.
-static void small_panels_are_weighed_against_native_only_on_a_short_card(int unused) {
+static void small_parcels_are_weighed_against_native_only_on_a_short_card(int unused) {
     (void)unused;
     tuning.native_seconds = 1.2 * forecast_of(LARGE).seconds;
     mock.card_bytes = 64 * MIB;
@@ -192,9 +192,9 @@ int main(int argc, char **argv) {
         SCENARIO(a_destroyed_streams_memory_stays_its_own, 1),
         SCENARIO(streams_that_come_and_go_leave_nothing_behind, 1),
         SCENARIO(an_automatic_workspace_takes_a_small_share_of_what_is_free, 1),
-        SCENARIO(a_short_card_means_smaller_panels_and_then_a_refusal, 2),
+        SCENARIO(a_short_card_means_smaller_parcels_and_then_a_refusal, 2),
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
-        SCENARIO(small_panels_are_weighed_against_native_only_on_a_short_card, 1),
+        SCENARIO(small_parcels_are_weighed_against_native_only_on_a_short_card, 1),
         SCENARIO(an_offer_that_comes_to_nothing_holds_nothing, 1),
         SCENARIO(idle_memory_returns_within_two_seconds, 1),
         SCENARIO(memory_in_use_stays, 1),

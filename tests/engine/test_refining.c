@@ -247,9 +247,9 @@ static void only_a_large_product_has_room_for_every_modulus(void **state) {
     const struct sunzi_tuning tuning = default_tuning();
     struct job job;
     assert_true(sunzi_describe(&job, &(struct sunzi_product){2048, 2048, 2048, .batch = 1}, &tuning));
-    assert_int_equal(job.terms.most, MOST_MODULI);
+    assert_int_equal(job.rules.most, MOST_MODULI);
     assert_true(sunzi_describe(&job, &(struct sunzi_product){8192, 8192, 512, .batch = 1}, &tuning));
-    assert_int_equal(job.terms.most, 32);
+    assert_int_equal(job.rules.most, 32);
 }
 
 // Each line has too many large entries to mask, and none of them meets another.
@@ -284,9 +284,9 @@ static struct control sounded(const char *family, bool is_complex) {
     large.m = large.n = 4096;
     const struct sunzi_tuning tuning = fast_fp64_tuning();
     struct job described;
-    assert_true(sunzi_describe(&described, &large, &tuning) && described.terms.gives_up);
+    assert_true(sunzi_describe(&described, &large, &tuning) && described.rules.gives_up);
     struct job *job = undecided(&problem.product, &tuning);
-    job->terms = described.terms;
+    job->rules = described.rules;
     const struct control control = *decided(job)->control;
     free(job);
     free(problem.memory);

@@ -63,14 +63,14 @@ static struct sunzi_tuning tuning_of(int round) {
     return round % 3 == 2 ? fast_fp64_tuning() : tuning_by(round % 3 ? SUNZI_BY_RESIDUES : SUNZI_BEST_METHOD);
 }
 
-enum { TWO_BANDS = 135, THREE_BLOCKS = 270 };
+enum { TWO_BELTS = 135, THREE_BLOCKS = 270 };
 
 // Each type, side and triangle has one op at the larger order.
 static bool is_large(int variant) { return variant / 8 == variant % 8 % OPS; }
 
 static void check_products(enum sunzi_structure structure, bool in_place) {
     for (int variant = 0; variant < VARIANTS; variant++) {
-        struct recipe r = structured(variant, structure, is_large(variant) ? TWO_BANDS : 20, 2);
+        struct recipe r = structured(variant, structure, is_large(variant) ? TWO_BELTS : 20, 2);
         r.in_place = in_place;
         expect_accurate(with_op(r, variant / 8, false));
     }
@@ -110,7 +110,7 @@ static void a_large_triangular_product_in_place(void **state) {
 static void a_triangles_zeros_do_not_spread_nan(void **state) {
     (void)state;
     for (int variant = 0; variant < 8; variant++) {
-        const struct recipe r = structured(variant, SUNZI_TRIANGULAR, TWO_BANDS, 2);
+        const struct recipe r = structured(variant, SUNZI_TRIANGULAR, TWO_BELTS, 2);
         struct problem problem = make_problem(r);
         const int side = r.structured_side;
         *entry(&problem.product, operand_of(&problem, !side), 0, side ? 0 : 70, side ? 70 : 0) = NAN;
@@ -124,11 +124,11 @@ static void a_triangles_zeros_do_not_spread_nan(void **state) {
 static void rank_2k_updates(void **state) {
     (void)state;
     for (int variant = 0; variant < VARIANTS; variant++) {
-        const int order = variant % 5 ? 9 : TWO_BANDS;
+        const int order = variant % 5 ? 9 : TWO_BELTS;
         const struct recipe r = {"normal",
                                  order,
                                  order,
-                                 order == TWO_BANDS ? 4 : 70,
+                                 order == TWO_BELTS ? 4 : 70,
                                  .is_complex = variant % 4,
                                  .awkward = true,
                                  .triangle = variant / 4 % 2 ? SUNZI_UPPER : SUNZI_LOWER,
@@ -173,7 +173,7 @@ static void solves_are_as_backward_stable_as_substitution(void **state) {
         const enum sunzi_structure structure = round < VARIANTS ? SUNZI_TRIANGULAR : SUNZI_UNIT_TRIANGULAR;
         const int hardnesses = structure == SUNZI_TRIANGULAR ? HARDNESSES : GRADED_ROWS;
         const int hardness = (round + round / 6 + round / 8) % hardnesses;
-        const int order = is_large(round % VARIANTS) ? THREE_BLOCKS : TWO_BANDS;
+        const int order = is_large(round % VARIANTS) ? THREE_BLOCKS : TWO_BELTS;
         struct problem problem = solve_problem(round % VARIANTS, structure, order, hardness);
         struct problem solved = copy_problem(&problem);
         struct problem substituted = copy_problem(&problem);
@@ -260,7 +260,7 @@ static int32_t factor(struct problem *problem, struct sunzi_tuning tuning) {
 static void cholesky_is_backward_stable_entry_by_entry(void **state) {
     (void)state;
     for (int variant = 0; variant < 8; variant++) {
-        const int order = variant ? TWO_BANDS : THREE_BLOCKS;
+        const int order = variant ? TWO_BELTS : THREE_BLOCKS;
         struct problem problem = cholesky_problem(variant, order);
         const struct sunzi_product *p = &problem.product;
         for (int row = 0; row < order && variant % 3 == 1; row++)

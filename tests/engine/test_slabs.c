@@ -15,10 +15,10 @@ struct coverage {
 static void check_entry(const struct job *job, const struct problem *problem, int row, int column,
                         struct coverage *seen) {
     const struct tile tile = {0, {row / TILE, column / TILE}};
-    const int parts = job->terms.parts;
+    const int parts = job->rules.parts;
     long double all[2] = {0, 0};
     long double lost[2] = {0, 0};
-    for (int at = 0; at < job->terms.depth; at++) {
+    for (int at = 0; at < job->rules.depth; at++) {
         const struct span slab = span_of(at / SLAB, at / SLAB + 1);
         const bool live = live_slabs(mask_of_tile(job, tile), slab);
         const double *a = element(problem, 0, row, at);
@@ -35,7 +35,7 @@ static void check_entry(const struct job *job, const struct problem *problem, in
     }
     for (int part = 0; part < 2; part++) {
         if (lost[part] == 0 || isnan(all[part])) continue;
-        const long double allowed = ldexpl(STATED_LOSS * all[part], -job->terms.precision);
+        const long double allowed = ldexpl(STATED_LOSS * all[part], -job->rules.precision);
         expect_at_most(lost[part], allowed);
         seen->closest = fmaxl(seen->closest, lost[part] / allowed);
         seen->dead++;
@@ -80,7 +80,7 @@ static void what_is_dropped_comes_close_to_its_bound(void **state) {
     }
 }
 
-// Each slab of each part has a size and a shape, which a band's lines share but for the odd one.
+// Each slab of each part has a size and a shape, which a belt's lines share but for the odd one.
 static double patchwork(const struct spot *s) {
     enum shape { ZEROS, ONE_ENTRY, ONE_GAP, RAGGED, FULL, SHAPES };
     static const int offsets[] = {0, 0, 0, -480, 560};

@@ -15,7 +15,7 @@ struct gridded {
 
 static long double size_at(const struct job *job, int side, int member, int line, int position, int part) {
     const long double size = fabs(entry(&job->product, &job->side[side].matrix, member, line, position)[part]);
-    const int shift = job->control->found.rebalanced ? job->shifts[member * job->terms.depth + position] : 0;
+    const int shift = job->control->found.rebalanced ? job->shifts[member * job->rules.depth + position] : 0;
     return shift == DROPPED ? 0 : ldexpl(size, side ? -shift : shift);
 }
 
@@ -23,11 +23,11 @@ static struct gridded on_grid(const struct job *job, int32_t limit, int side, in
     const struct scheme *scheme = &job->control->scheme;
     const long double rounding = is_dithered(scheme, limit) ? 1 : 0.5;
     struct gridded g = {0};
-    for (int part = 0; part < job->terms.parts; part++) {
+    for (int part = 0; part < job->rules.parts; part++) {
         const int32_t norm = line_at(job, side, member, line, reading_of(scheme->paired, part))->norm;
         const long double step = ldexpl(1, -line_shift(limit, norm));
         const int own = scheme->paired ? 0 : part;
-        for (int at = 0; at < job->terms.depth; at++) {
+        for (int at = 0; at < job->rules.depth; at++) {
             const long double size = g.size[part][at] = size_at(job, side, member, line, at, part);
             const bool exact = floorl(size / step) == size / step;
             const long double rounded = exact ? size : floorl(size / step + rounding) * step;
@@ -47,20 +47,20 @@ static struct gridded on_grid(const struct job *job, int32_t limit, int side, in
 
 static long double terms_of(const struct job *job, const struct gridded *a, const struct gridded *b, int p, int q) {
     long double sum = 0;
-    for (int at = 0; at < job->terms.depth; at++) sum += a->size[p][at] * b->size[q][at];
+    for (int at = 0; at < job->rules.depth; at++) sum += a->size[p][at] * b->size[q][at];
     return sum;
 }
 
 // Returns how close the proved bound on the error comes to what is allowed.
 static long double check_entry(const struct job *job, const struct gridded *a, const struct gridded *b) {
     const bool paired = job->control->scheme.paired;
-    const int length = job->terms.depth << paired;
+    const int length = job->rules.depth << paired;
     long double closest = 0;
-    for (int p = 0; p < (paired ? 1 : job->terms.parts); p++)
-        for (int q = 0; q < job->terms.parts; q++) {
+    for (int p = 0; p < (paired ? 1 : job->rules.parts); p++)
+        for (int q = 0; q < job->rules.parts; q++) {
             const long double terms = terms_of(job, a, b, p, q) + (paired ? terms_of(job, a, b, 1, 1 - q) : 0);
             if (terms == 0) continue; // zeros stay zeros
-            const long double unit = terms / (long double)((__int128)1 << job->terms.precision);
+            const long double unit = terms / (long double)((__int128)1 << job->rules.precision);
             const long double from_a = a->step[p] * b->norm[q];
             const long double from_b = b->step[q] * a->rounded_norm[p];
             const long double worst = sqrtl(length) * (from_a + from_b);
@@ -76,12 +76,12 @@ static long double check_tile(const struct job *job, int index) {
     static struct gridded lines[2][TILE];
     const struct control *control = job->control;
     const struct tile tile = tile_at(job, index);
-    const struct grid grid = make_grid(&job->terms, &control->scheme, job->needs[index], control->whole);
+    const struct grid grid = make_grid(&job->rules, &control->scheme, job->needs[index], control->whole);
     int count[2];
     for (int side = 0; side < 2; side++) {
-        count[side] = min_int(job->side[side].count - tile.band[side] * TILE, TILE);
+        count[side] = min_int(job->side[side].count - tile.belt[side] * TILE, TILE);
         for (int i = 0; i < count[side]; i++)
-            lines[side][i] = on_grid(job, grid.limit[side], side, tile.member, tile.band[side] * TILE + i);
+            lines[side][i] = on_grid(job, grid.limit[side], side, tile.member, tile.belt[side] * TILE + i);
     }
     long double closest = 0;
     for (int i = 0; i < count[0]; i++)
@@ -106,7 +106,7 @@ static void check_product(const struct sunzi_product *p, const struct sunzi_tuni
     free(job);
 }
 
-// Puts another family into one line of the last member, so that its band is worse than its other lines.
+// Puts another family into one line of the last member, so that its belt is worse than its other lines.
 static void plant_line(const struct sunzi_product *p, const struct family *family, int side, uint64_t *random) {
     struct spot s = {side, random_below(random, (int)(side ? p->n : p->m)), .depth = (int)p->k, .random = random};
     const struct sunzi_matrix lines = side ? transposed_view(p->b) : p->a;

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "emu/model/model.h"
+#include "emu/model.h"
 #include "tests/policy/support.h"
 #include "tools/sunzi/prediction.h"
 

@@ -1,5 +1,5 @@
 // A small product in plain FP64 and through the C model, with the error of each. Fails if the model breaks its bound.
-#include "emu/model/model.h"
+#include "emu/model.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@
 
 #include "tests/engine/mock/driver.h"
 
-#include "ptx/base/job.h"
+#include "ptx/base/maps.h"
 
 // The parameters keep cuda.h's names, and most go unused.
 #pragma GCC diagnostic ignored "-Wunused-parameter"

@@ -1,4 +1,6 @@
 // The mock's pools, virtual memory and registered host memory. No address is backed by anything.
+#include <sys/param.h>
+
 #include "tests/engine/mock/inside.h"
 
 enum { POOL_GRANULE = 32 << 20, MAPPING_GRANULE = 2 << 20 };
@@ -26,9 +28,8 @@ static struct mapping {
     bool accessible;
 } mappings[128];
 
-static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 static size_t in_granules(size_t bytes) { return (bytes + POOL_GRANULE - 1) / POOL_GRANULE * POOL_GRANULE; }
-static size_t free_bytes(void) { return larger(mock.card_bytes, mock.taken_bytes) - mock.taken_bytes; }
+static size_t free_bytes(void) { return MAX(mock.card_bytes, mock.taken_bytes) - mock.taken_bytes; }
 
 // Far apart, and never given twice.
 static CUdeviceptr new_addresses(void) {
@@ -39,7 +40,7 @@ static CUdeviceptr new_addresses(void) {
 static bool take_from_card(size_t bytes) {
     if (bytes > free_bytes() && !mock.overcommits) return false;
     mock.taken_bytes += bytes;
-    mock.most_taken_bytes = larger(mock.most_taken_bytes, mock.taken_bytes);
+    mock.most_taken_bytes = MAX(mock.most_taken_bytes, mock.taken_bytes);
     return true;
 }
 
@@ -65,12 +66,12 @@ static size_t bytes_in_use(CUmemoryPool pool, const struct stream *own, size_t w
         while (h < end && h->stream != b->stream) h++;
         if (h == end) *end++ = (struct holding){.stream = b->stream};
         if (b->freed_at)
-            h->freed = larger(h->freed, b->bytes);
+            h->freed = MAX(h->freed, b->bytes);
         else
             h->allocated += b->bytes;
     }
     size_t sum = 0;
-    for (const struct holding *h = holdings; h < end; h++) sum += larger(h->allocated, h->freed);
+    for (const struct holding *h = holdings; h < end; h++) sum += MAX(h->allocated, h->freed);
     return sum;
 }
 
@@ -133,7 +134,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attr, void
 CUresult cuMemPoolTrimTo(CUmemoryPool pool, size_t minBytesToKeep) {
     ENTER;
     mock_insist_on_relaxed_mode();
-    const size_t kept = in_granules(larger(bytes_in_use(pool, NULL, 0), minBytesToKeep));
+    const size_t kept = in_granules(MAX(bytes_in_use(pool, NULL, 0), minBytesToKeep));
     if (kept >= pool->reserved) return CUDA_SUCCESS;
     mock.taken_bytes -= pool->reserved - kept;
     pool->reserved = kept;
@@ -146,7 +147,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
     mock_insist(pool->device == mock.device, "another card's pool");
     mock_insist(!pool->may_wait, "a pool that may make one stream wait for another");
     struct stream *stream = mock_stream(hStream);
-    const size_t reserved = larger(in_granules(bytes_in_use(pool, stream, bytesize)), pool->reserved);
+    const size_t reserved = MAX(in_granules(bytes_in_use(pool, stream, bytesize)), pool->reserved);
     if ((pool->limit && reserved > pool->limit) || (mock.largest_block && bytesize > mock.largest_block) ||
         !take_from_card(reserved - pool->reserved))
         return CUDA_ERROR_OUT_OF_MEMORY;

@@ -1,6 +1,6 @@
 // The C model: the engine's arithmetic on host memory, in plain loops. It defines the bits that the kernels give.
-#ifndef SUNZI_EMU_MODEL_MODEL_H
-#define SUNZI_EMU_MODEL_MODEL_H
+#ifndef SUNZI_EMU_MODEL_H
+#define SUNZI_EMU_MODEL_H
 
 #include "emu/engine.h"
 

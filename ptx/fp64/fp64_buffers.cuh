@@ -1,4 +1,4 @@
-// How the FP64 kernel's operands lie in a stage of shared memory, and how they get there.
+// How the FP64 kernel's operands lie in a buffer of shared memory, and how they get there.
 #pragma once
 
 #include "ptx/base/kernel.cuh"
@@ -6,24 +6,24 @@
 
 constexpr int LINE_BYTES = FP64_STEP * DOUBLE_BYTES;
 constexpr int SIDE_BYTES = TILE * LINE_BYTES;
-constexpr int STAGE_BYTES = 2 * SIDE_BYTES;
-constexpr int QUARTERS = FP64_STEP / MMA_DOUBLES; // of a stage, each one mma deep
+constexpr int BUFFER_BYTES = 2 * SIDE_BYTES;
+constexpr int QUARTERS = FP64_STEP / MMA_DOUBLES; // of a buffer, each one mma deep
 constexpr int SECTOR_BYTES = 32;
 constexpr int CELL_BYTES = 4 * SECTOR_BYTES;
 static_assert(QUARTERS == 4, "the swizzle below has four places for a sector");
 
 SHARED_FN bool follows_k(const sunzi_matrix &x) { return llabs(x.column_stride) < llabs(x.row_stride); }
 
-// A stage is made of cells of 128 bytes: four lines at four positions, which is what half a warp reads. A cell holds
+// A buffer is made of cells of 128 bytes: four lines at four positions, which is what half a warp reads. A cell holds
 // four of the caller's 32-byte sectors whole, since a wide copy is fast only then. The swizzle spreads four sectors
 // that follow each other over all the banks.
-template <int PARTS> SHARED_FN uint32_t place_in_stage(int line, int at, bool along_k) {
+template <int PARTS> SHARED_FN uint32_t place_in_buffer(int line, int at, bool along_k) {
     const int across = PARTS == 1 ? at % 4 * 4 + line % 4 : at % 4 / 2 * 8 + line % 4 * 2 + at % 2;
     const int within = (along_k ? line % 4 * 4 + at % 4 : across) * DOUBLE_BYTES;
     return line / 4 * 4 * LINE_BYTES + at / 4 * CELL_BYTES + (within ^ (line / 4 ^ at / 4) % 4 * SECTOR_BYTES);
 }
 
-// From the place of an entry in the first quarter of a stage to that of one in another, a multiple of 4 lines on.
+// From the place of an entry in the first quarter of a buffer to that of one in another, a multiple of 4 lines on.
 SHARED_FN uint32_t moved_place(uint32_t place, int lines, int quarter) {
     return (place ^ (lines / 4 ^ quarter) % 4 * SECTOR_BYTES) + lines * LINE_BYTES + quarter * CELL_BYTES;
 }
@@ -44,7 +44,7 @@ template <int PARTS> SHARED_FN bool has_aligned_pairs(const sunzi_matrix &x, int
 template <int PARTS, int LINES, bool WIDE> struct Copier {
     static constexpr int GAP = 32;
     const double *from;
-    int64_t across, along, partner; // in doubles: to the thread's next line, the next stage, and the pair's second
+    int64_t across, along, partner; // in doubles: to the thread's next line, the next buffer, and the pair's second
     int lines_left, length_left;
     bool along_k;
     uint32_t place;
@@ -61,7 +61,7 @@ template <int PARTS, int LINES, bool WIDE> struct Copier {
         partner = PARTS == 2 ? 1 : along_k ? x.column_stride : x.row_stride;
         lines_left = lines - first_line - line;
         length_left = doubles.end - doubles.first - at;
-        place = place_in_stage<PARTS>(line, at, follows_k(x));
+        place = place_in_buffer<PARTS>(line, at, follows_k(x));
     }
 
     __device__ void copy(uint32_t to) {
