@@ -1,5 +1,6 @@
 project('sunzi', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0',
-        default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'libdir=lib'])
+        default_options: ['c_std=gnu11', 'buildtype=release', 'warning_level=2', 'libdir=lib',
+                          'b_ndebug=if-release'])
 
 cc = meson.get_compiler('c')
 # The C model must round as the kernels do, so no multiply and add may be fused behind its back.

@@ -15,6 +15,7 @@ enum sunzi_status {
     SUNZI_NO_MEMORY,    // not even the smallest parcels fit, or those that do would lose to native FP64
     SUNZI_TOO_LARGE,    // more tiles than the kernels can index
     SUNZI_DRIVER_ERROR, // a driver call failed
+    SUNZI_FAULT,        // a plan failed its own check
     SUNZI_BROKEN,       // a driver call failed after a part of what the call reads was overwritten
 };
 
@@ -43,7 +44,7 @@ enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device);
 // if the machine has no driver or no card. The text stays valid for good.
 const char *sunzi_load_failure(void);
 
-// One line each in emu/routines/operations.def.
+// One line each in emu/routines/operations.def. The first three are on products, and the rest on a system.
 enum sunzi_operation {
     // The product. D may be the very matrix that a triangular operand multiplies, as in TRMM in place.
     SUNZI_MULTIPLY,
@@ -52,17 +53,25 @@ enum sunzi_operation {
     // TRSM. A or B is triangular, and the other is the same matrix as C and D. D becomes the X for which A X, or X B,
     // is alpha C. Beta is unused.
     SUNZI_SOLVE,
-    // POTRF, in place on the `triangle` of D, of order m = n = k. The other matrices and the scalars are unused.
+    // POTRF. The Hermitian A becomes its factor. After a bad pivot, `info` is its row and the rest is NaN.
     SUNZI_CHOLESKY,
     SUNZI_OPERATIONS
+};
+
+static inline bool sunzi_is_on_system(enum sunzi_operation operation) { return operation >= SUNZI_CHOLESKY; }
+
+// What a LAPACK routine works on. All of it is on the device.
+struct sunzi_system {
+    struct sunzi_view a;
+    int32_t *info; // one for each member
 };
 
 // All that one call asks for.
 struct sunzi_request {
     enum sunzi_operation operation;
     const struct sunzi_product *products;
-    int count;     // at least 1; more are the groups of a grouped batch
-    int32_t *info; // Cholesky only, on the device: set to 0, or to the order of the first minor that is not positive
+    int count; // of those: 0 with a system, and more than 1 for the groups of a grouped batch
+    struct sunzi_system system;
 };
 
 static inline struct sunzi_request sunzi_one_product(const struct sunzi_product *product) {
@@ -98,6 +107,16 @@ struct sunzi_tuning {
                              // same nodes
 };
 
+// Up to this break-even count, FP64 is about as fast as the local path, and needs no check.
+enum { SUNZI_FAST_FP64_BREAK_EVEN = 100 };
+
+static inline bool sunzi_has_fast_fp64(int break_even) { return break_even <= SUNZI_FAST_FP64_BREAK_EVEN; }
+
+// Fixed counts and higher precisions are the residues' alone, and Turing has no room for the planes of digits.
+static inline bool sunzi_may_use_digits(const struct sunzi_tuning *tuning) {
+    return !tuning->moduli && tuning->precision <= 53 && tuning->rates.sm > SUNZI_OLDEST_SM;
+}
+
 // The next four are pure functions: they need no GPU, and read no matrix. They are in the `planning` library.
 
 // The modulus count that well-scaled dense data takes. A complex product runs two INT8 products for each.
@@ -111,9 +130,10 @@ enum sunzi_method sunzi_method_of(const struct sunzi_product *product, const str
 
 // What sunzi_run would take on well-scaled data, with the card to itself.
 struct sunzi_forecast {
-    enum sunzi_status status; // SUNZI_OK, SUNZI_NO_MEMORY or SUNZI_TOO_LARGE; the rest holds only with the first
+    enum sunzi_status status; // the rest holds only with SUNZI_OK
     double seconds;
     size_t bytes, least_bytes; // of workspace: what it would ask for, and the least that it can do with
+    size_t scratch_bytes;      // the part of those that holds temporaries
 };
 
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning);

@@ -2,22 +2,22 @@
 // returns at once.
 #include "emu/enqueue.h"
 
-#include <assert.h>
 #include <sys/param.h>
 
 #include "emu/plan/cost.h"
+#include "emu/plan/launches.h"
 #include "emu/plan/prepare.h"
 #include "emu/plan/route.h"
-#include "emu/routines/actions.h"
+#include "emu/routines/operations.h"
 #include "ptx/math/squares.h"
 
 struct queue {
     struct walk walk; // stopped once a launch has failed
-    const struct sunzi_request *request;
     const struct lease *lease;
-    struct sunzi_slate *slate;
-    struct job job;
-    size_t head_bytes;
+    struct head *head;
+    size_t front_bytes; // of the head and the temporaries
+    struct report report;
+    struct job job; // of the product in hand
     bool launched, wrote;
 };
 
@@ -37,16 +37,19 @@ static bool may_overlap(const struct lease *lease) {
     return lease->context->overlaps && (!lease->stream || lease->stream == CU_STREAM_LEGACY);
 }
 
-static void launch(struct queue *q, enum kernel kernel, int64_t portions) {
+static void launch_with(struct queue *q, enum kernel kernel, int64_t portions, struct preamble *preamble,
+                        const void *action) {
     if (q->walk.stopped) return;
-    const int most = most_blocks(q, kernel);
-    q->job.control = (struct control *)q->lease->base;
-    q->job.slate = q->slate;
-    q->job.info = q->request->operation == SUNZI_CHOLESKY ? q->request->info : NULL;
-    q->job.opens_call = !q->launched;
+    *preamble = (struct preamble){.tally = q->report.slate ? &q->head->tally : NULL, .opens_call = !q->launched};
     q->launched = true;
-    const struct launch launch = {kernel, (int)MIN(portions, most), q->lease->stream, may_overlap(q->lease)};
-    q->walk.stopped = sunzi_launch(q->lease->context, launch, &q->job) != CUDA_SUCCESS;
+    const struct launch launch = {kernel, (int)MIN(portions, most_blocks(q, kernel)), q->lease->stream,
+                                  may_overlap(q->lease)};
+    q->walk.stopped = sunzi_launch(q->lease->context, launch, preamble, action) != CUDA_SUCCESS;
+}
+
+// A kernel of the product in hand.
+static void launch(struct queue *q, enum kernel kernel, int64_t portions) {
+    launch_with(q, kernel, portions, &q->job.preamble, NULL);
 }
 
 // For a kernel that writes the caller's memory.
@@ -69,7 +72,7 @@ static int64_t split_portions(const struct job *job) {
 }
 
 static void place(struct queue *q, const struct cut *cut) {
-    sunzi_place(&q->job, cut, q->lease->tuning->verify, q->lease->base + q->head_bytes);
+    sunzi_place(&q->job, cut, q->walk.tuning.verify, q->lease->base + q->front_bytes);
 }
 
 static void certify(struct queue *q, const struct plan *plan) {
@@ -140,11 +143,11 @@ static void open_product(struct queue *q, const struct plan *plan) {
         return;
     }
     struct job *job = &q->job;
-    sunzi_place_without_parcels(job, plan->ahead, q->lease->tuning->verify, q->lease->base + q->head_bytes);
+    sunzi_place_without_parcels(job, plan->ahead, q->walk.tuning.verify, q->lease->base + q->front_bytes);
     const size_t steps_ahead = sunzi_ahead_bytes(job, plan->ahead) / sizeof(struct split_step);
     if (steps_ahead)
         launch(q, KERNEL_split_ahead, (int64_t)steps_ahead);
-    else if (q->slate || job->method == SUNZI_IN_FP64 || sunzi_partial_bytes(job))
+    else if (q->report.slate || job->method == SUNZI_IN_FP64 || sunzi_partial_bytes(job))
         launch(q, KERNEL_open, 1);
 }
 
@@ -153,15 +156,14 @@ static void compute_by_digits(struct queue *q) {
     launch_writer(q, for_type(&q->job, KERNEL_local_real), (int64_t)squares * local_slices(&q->job.rules, squares));
 }
 
-static void enqueue_product(struct queue *q, const struct sunzi_product *product) {
-    const struct sunzi_tuning *tuning = q->lease->tuning;
-    const bool verifies = q->slate && tuning->verify;
+static void enqueue_product(struct walk *walk, const struct sunzi_product *product) {
+    struct queue *q = (struct queue *)walk;
+    const bool verifies = q->report.slate && walk->tuning.verify;
+    const size_t budget = q->lease->bytes - q->front_bytes;
     struct plan plan;
-    const bool planned = sunzi_route(&q->job, product, tuning) &&
-                         sunzi_plan(&plan, &q->job, tuning, q->lease->bytes - q->head_bytes, AIM_FASTEST);
-    assert(planned);
-    q->walk.stopped = !planned;
-    if (!planned) return;
+    walk->stopped = sunzi_plan_product(&q->job, &plan, product, &walk->tuning, budget, AIM_FASTEST) != SUNZI_OK;
+    if (walk->stopped) return;
+    q->job.control = q->head ? &q->head->control : NULL;
     open_product(q, &plan);
     if (verifies) launch(q, KERNEL_sample, SAMPLES);
     switch (q->job.method) {
@@ -176,27 +178,23 @@ static void enqueue_product(struct queue *q, const struct sunzi_product *product
 
 static void enqueue_action(struct walk *walk, const struct action *action) {
     struct queue *q = (struct queue *)walk;
-    const struct sunzi_product *p = &action->product;
-    if (action->kind != ACTION_PRODUCT) q->job = (struct job){.product = *p, .first_row = action->first_row};
-    switch (action->kind) {
-    case ACTION_PRODUCT: enqueue_product(q, p); break;
-    case ACTION_SUBSTITUTE:
-        launch_writer(q, for_type(&q->job, KERNEL_substitute_real), p->batch * ceil_div((int)p->n, SUBSTITUTE_COLUMNS));
-        break;
-    case ACTION_FACTOR: launch_writer(q, for_type(&q->job, KERNEL_factor_real), 1); break;
-    case ACTION_COPY: launch(q, KERNEL_copy, (p->m * p->n + THREADS - 1) / THREADS); break;
-    }
+    const struct action_launch how = sunzi_launch_of(action, &walk->tuning);
+    launch_with(q, how.kernel, how.portions, &(struct preamble){0}, &action->arguments);
+    q->report.other_terms += how.terms;
+    q->wrote |= !walk->stopped;
 }
 
 enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struct lease *lease,
                                 struct sunzi_slate *slate) {
-    struct queue q = {.walk = {.visit = enqueue_action, .scratch = (void *)(lease->base + sunzi_control_bytes())},
-                      .request = request,
-                      .lease = lease,
-                      .slate = slate,
-                      .head_bytes = sunzi_head_bytes(request)};
-    sunzi_walk(&q.walk, request, lease->tuning);
+    struct queue q = {
+        .walk = {enqueue_product, enqueue_action, *lease->tuning, .scratch = lease->base + sunzi_head_bytes()},
+        .lease = lease,
+        .head = (struct head *)lease->base,
+        .front_bytes = sunzi_head_bytes() + lease->scratch_bytes,
+        .report.slate = slate};
+    sunzi_walk(&q.walk, request);
     if (q.walk.stopped) return q.wrote && !sunzi_is_repeatable(request) ? SUNZI_BROKEN : SUNZI_DRIVER_ERROR;
-    if (slate) launch(&q, KERNEL_report, 1); // if only this fails, the result stands and the ticket stays open
+    // If only this fails, the result stands and the ticket stays open.
+    if (slate) launch_with(&q, KERNEL_report, 1, &(struct preamble){0}, &q.report);
     return SUNZI_OK;
 }

@@ -6,7 +6,7 @@
 static bool would_lose(const struct sunzi_request *request, const struct lease *lease) {
     const struct sunzi_tuning *tuning = lease->tuning;
     return lease->card_is_short && tuning->native_seconds > 0 &&
-           sunzi_prepare(request, tuning, lease->bytes).seconds >= tuning->native_seconds;
+           sunzi_prepare(request, tuning, lease->bytes, AIM_FASTEST).seconds >= tuning->native_seconds;
 }
 
 // When the owner cannot deliver what it offered, smaller parcels may still do.
@@ -37,9 +37,11 @@ static struct sunzi_tuning tuning_in(const struct context *context, struct sunzi
 static enum sunzi_status run(const struct sunzi_request *request, struct lease *lease, struct sunzi_ticket **ticket) {
     const struct owner *owner = lease->capture.graph ? &sunzi_graph_owner : &sunzi_pool_owner;
     const struct sunzi_forecast forecast =
-        sunzi_prepare(request, lease->tuning, owner->budget(lease->tuning->workspace));
+        sunzi_prepare(request, lease->tuning, owner->budget(lease->tuning->workspace), sunzi_aim_of(lease->tuning));
     if (forecast.status != SUNZI_OK) return forecast.status;
-    if (!ticket && forecast.bytes == sunzi_control_bytes()) { // which no kernel would then use
+    if (forecast.least_bytes > lease->tuning->workspace) return SUNZI_NO_MEMORY;
+    lease->scratch_bytes = forecast.scratch_bytes;
+    if (!ticket && forecast.bytes == sunzi_head_bytes()) { // which no kernel would then use
         lease->bytes = forecast.bytes;
         return sunzi_enqueue(request, lease, NULL);
     }

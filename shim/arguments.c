@@ -107,8 +107,8 @@ struct sunzi_shape sunzi_shape_of(const struct sunzi_call *call) {
 }
 
 struct sunzi_request sunzi_request_of(const struct sunzi_call *call) {
-    return (struct sunzi_request){.operation = sunzi_operation_of(sunzi_entries[call->id].routine),
-                                  .products = call->groups ? call->groups : &call->product,
-                                  .count = call->groups ? call->group_count : 1,
-                                  .info = call->arguments->info};
+    const enum sunzi_routine routine = sunzi_entries[call->id].routine;
+    if (call->groups)
+        return (struct sunzi_request){sunzi_operation_of(routine), call->groups, .count = call->group_count};
+    return sunzi_request_for(routine, call->arguments, &call->product);
 }

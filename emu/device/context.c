@@ -26,14 +26,16 @@ static CUlaunchConfig configure(const struct context *c, enum kernel kernel, int
     return config;
 }
 
-CUresult sunzi_launch(const struct context *context, struct launch launch, const struct job *job) {
+CUresult sunzi_launch(const struct context *context, struct launch launch, const struct preamble *preamble,
+                      const void *action) {
     CUlaunchAttribute attributes[2];
     CUlaunchConfig config = configure(context, launch.kernel, launch.blocks, attributes);
     config.hStream = launch.stream;
     if (launch.overlaps)
         attributes[config.numAttrs++] = (CUlaunchAttribute){.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
                                                             .value.programmaticStreamSerializationAllowed = 1};
-    return context->cu->cuLaunchKernelEx(&config, context->function[launch.kernel], (void *[]){(void *)job}, NULL);
+    return context->cu->cuLaunchKernelEx(&config, context->function[launch.kernel],
+                                         (void *[]){(void *)preamble, (void *)action}, NULL);
 }
 
 static CUresult prepare(struct context *c, enum kernel kernel, CUmodule module) {

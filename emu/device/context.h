@@ -37,7 +37,9 @@ struct launch {
     bool overlaps; // a programmatic dependent launch
 };
 
-CUresult sunzi_launch(const struct context *context, struct launch launch, const struct job *job);
+// A product's kernels take only the job that the preamble opens, and `action` is then null.
+CUresult sunzi_launch(const struct context *context, struct launch launch, const struct preamble *preamble,
+                      const void *action);
 
 enum sunzi_status sunzi_status_of(CUresult result);
 

@@ -19,6 +19,7 @@ struct lease {
     CUstream stream;
     struct capture capture;
     const struct sunzi_tuning *tuning;
+    size_t scratch_bytes;
 
     // Set by the owner.
     size_t bytes;

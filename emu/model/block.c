@@ -1,57 +1,53 @@
-// The C model's actions on a diagonal block, and its copy.
-#include "emu/model/job.h"
+// The C model of the actions on a diagonal block.
+#include "emu/model/actions.h"
 
-static void substitute_column(const struct sunzi_product *p, int member, int column) {
-    const struct scalars s = read_scalars(p);
-    const int parts = 1 + p->is_complex;
-    double *a = member_of(&p->a, parts, member);
-    for (int i = 0; i < p->m; i++) {
+static void substitute_column(const struct substitution *action, int member, int column) {
+    const struct sunzi_view *t = &action->triangle;
+    const struct sunzi_view *b = &action->sides;
+    const int parts = parts_of_view(b);
+    const bool is_zero = coefficient_of(b->is_complex, &action->alpha).is_zero;
+    const struct coefficient scale = coefficient_of(b->is_complex, &action->scale);
+    for (int i = 0; i < b->rows; i++) {
         struct value x = {0, 0};
-        if (!s.alpha.is_zero) {
-            x = right_side(&s.beta, parts, read_entry(&p->d, parts, member, i, column));
+        if (!is_zero) {
+            x = right_side(&scale, parts, read_entry(&b->at, parts, member, i, column));
             for (int j = 0; j < i; j++)
-                x = subtract_product(parts, x, read_operand(&p->a, parts, a, i, j),
-                                     read_entry(&p->d, parts, member, j, column));
-            if (p->a.structure != SUNZI_UNIT_TRIANGULAR)
-                x = divided(parts, x, make_divisor(parts, read_operand(&p->a, parts, a, i, i)));
+                x = subtract_product(parts, x, read_view(t, member, i, j),
+                                     read_entry(&b->at, parts, member, j, column));
+            if (t->at.structure != SUNZI_UNIT_TRIANGULAR)
+                x = divided(parts, x, make_divisor(parts, read_view(t, member, i, i)));
         }
-        model_write(p, member, i, column, x);
+        write_view(b, member, i, column, x);
     }
 }
 
-void sunzi_model_substitute(const struct sunzi_product *p, struct sunzi_outcome *outcome) {
-    model_count(outcome, FP64_TERMS, substitution_terms(p));
-    for (int member = 0; member < p->batch; member++)
-        for (int column = 0; column < p->n; column++) substitute_column(p, member, column);
+void sunzi_model_substitution(const struct substitution *action) {
+    for (int member = 0; member < action->sides.members; member++)
+        for (int column = 0; column < action->sides.columns; column++) substitute_column(action, member, column);
 }
 
 // An entry of the block, less the terms of the columns that are done.
-static struct value reduced_entry(const struct sunzi_product *p, int row, int column) {
-    const int parts = 1 + p->is_complex;
-    struct value x = read_entry(&p->d, parts, 0, row, column);
+static struct value reduced_entry(const struct sunzi_view *a, int member, int row, int column) {
+    struct value x = read_view(a, member, row, column);
     for (int j = 0; j < column; j++)
-        x = subtract_product(parts, x, read_entry(&p->d, parts, 0, row, j),
-                             conjugated(read_entry(&p->d, parts, 0, column, j)));
+        x = subtract_product(parts_of_view(a), x, read_view(a, member, row, j),
+                             conjugated(read_view(a, member, column, j)));
     return x;
 }
 
-void sunzi_model_factor(const struct action *action, int32_t *info, struct sunzi_outcome *outcome) {
-    const struct sunzi_product *p = &action->product;
-    model_count(outcome, FP64_TERMS, factor_terms(p));
-    for (int column = 0; column < p->m; column++) {
-        const double pivot = reduced_entry(p, column, column).re;
-        if (!is_positive(pivot)) {
-            *info = action->first_row + column + 1;
-            return;
+void sunzi_model_cholesky_block(const struct cholesky_block *action) {
+    const struct sunzi_view *a = &action->block;
+    for (int member = 0; member < a->members; member++) {
+        int32_t verdict = verdict_so_far(&action->verdicts, member);
+        for (int column = 0; column < a->columns; column++) {
+            const double pivot = reduced_entry(a, member, column, column).re;
+            verdict = verdict_on_pivot(&action->verdicts, verdict, column, pivot);
+            for (int row = column; row < a->rows; row++) {
+                const struct value x = reduced_entry(a, member, row, column);
+                write_view(a, member, row, column,
+                           factor_entry(parts_of_view(a), x, root_of(pivot, verdict), row == column));
+            }
         }
-        for (int row = column; row < p->m; row++)
-            model_write(p, 0, row, column,
-                        factor_entry(1 + p->is_complex, reduced_entry(p, row, column), sqrt(pivot), row == column));
+        action->verdicts.info[member] = verdict;
     }
-}
-
-void sunzi_model_copy(const struct sunzi_product *p) {
-    for (int column = 0; column < p->n; column++)
-        for (int row = 0; row < p->m; row++)
-            model_write(p, 0, row, column, read_entry(&p->c, 1 + p->is_complex, 0, row, column));
 }

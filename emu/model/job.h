@@ -39,12 +39,9 @@ static inline struct span model_run(const struct job *job, const uint32_t *mask,
     return span_of(run.first * SLAB, min_int(run.end * SLAB, job->rules.depth));
 }
 
-// The actions. Each adds its terms to the outcome.
+// Adds its terms to the outcome.
 enum sunzi_status sunzi_model_product(const struct sunzi_product *product, const struct sunzi_tuning *tuning,
                                       struct sunzi_outcome *outcome);
-void sunzi_model_substitute(const struct sunzi_product *product, struct sunzi_outcome *outcome);
-void sunzi_model_factor(const struct action *action, int32_t *info, struct sunzi_outcome *outcome);
-void sunzi_model_copy(const struct sunzi_product *product);
 
 // Fills in the job's lines, shifts, needs and control. `scratch` holds a float for each double of a member's A and B.
 void sunzi_model_choose(struct job *job, float *scratch);

@@ -2,38 +2,41 @@
 
 #include <stdlib.h>
 
+#include "emu/model/actions.h"
 #include "emu/model/job.h"
+#include "emu/plan/launches.h"
+#include "emu/routines/operations.h"
 
 struct run {
     struct walk walk;
-    const struct sunzi_tuning *tuning;
-    int32_t *info;
     struct sunzi_outcome *outcome;
     enum sunzi_status status;
 };
 
-static void run_action(struct walk *walk, const struct action *action) {
+static void run_product(struct walk *walk, const struct sunzi_product *product) {
     struct run *run = (struct run *)walk;
-    if (run->info && *run->info) return;
-    switch (action->kind) {
-    case ACTION_PRODUCT: run->status = sunzi_model_product(&action->product, run->tuning, run->outcome); break;
-    case ACTION_SUBSTITUTE: sunzi_model_substitute(&action->product, run->outcome); break;
-    case ACTION_FACTOR: sunzi_model_factor(action, run->info, run->outcome); break;
-    case ACTION_COPY: sunzi_model_copy(&action->product); break;
-    }
+    run->status = sunzi_model_product(product, &walk->tuning, run->outcome);
     walk->stopped = run->status != SUNZI_OK;
+}
+
+static void run_action(struct walk *walk, const struct action *action) {
+    model_count(((struct run *)walk)->outcome, FP64_TERMS, sunzi_launch_of(action, &walk->tuning).terms);
+    switch (action->kind) {
+#define ACTION(name)                                                                                                   \
+    case ACTION_##name:                                                                                                \
+        sunzi_model_##name(&action->arguments.name);                                                                   \
+        break;
+#include "emu/routines/actions.def"
+    }
 }
 
 enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                               struct sunzi_outcome *outcome) {
     *outcome = (struct sunzi_outcome){.runs = 1, .error = -1};
-    struct run run = {.walk = {.visit = run_action, .scratch = malloc(sunzi_scratch_bytes(request) + 1)},
-                      .tuning = tuning,
-                      .info = request->operation == SUNZI_CHOLESKY ? request->info : NULL,
-                      .outcome = outcome};
-    if (!run.walk.scratch) return SUNZI_NO_MEMORY;
-    if (run.info) *run.info = 0;
-    sunzi_walk(&run.walk, request, tuning);
-    free(run.walk.scratch);
+    void *scratch = malloc(sunzi_scratch_bytes(request, tuning) + 1);
+    if (!scratch) return SUNZI_NO_MEMORY;
+    struct run run = {.walk = {run_product, run_action, *tuning, .scratch = (uintptr_t)scratch}, .outcome = outcome};
+    sunzi_walk(&run.walk, request);
+    free(scratch);
     return run.status;
 }

@@ -7,7 +7,7 @@
 
 static double rounded_up(double x) { return (double)(int64_t)x + (x > (double)(int64_t)x); }
 
-static int multiprocessors(const struct sunzi_tuning *tuning) {
+int sunzi_multiprocessors(const struct sunzi_tuning *tuning) {
     const int all = tuning->rates.multiprocessors;
     return tuning->sm_target > 0 ? min_int(tuning->sm_target, all) : all;
 }
@@ -15,7 +15,7 @@ static int multiprocessors(const struct sunzi_tuning *tuning) {
 static double pass_seconds(const struct pass_traits *pass, const struct sunzi_tuning *tuning, double bytes,
                            double doubles, int moduli) {
     return MAX(bytes / (pass->bandwidth_share * tuning->rates.bandwidth),
-               doubles * (pass->seconds + pass->a_modulus * moduli) / multiprocessors(tuning));
+               doubles * (pass->seconds + pass->a_modulus * moduli) / sunzi_multiprocessors(tuning));
 }
 
 // The part of a rectangle that lies in its triangle, when that is counted in squares of `side`.
@@ -88,7 +88,7 @@ static double split_seconds(const struct job *job, const struct cut *cut, const 
 int sunzi_rounds(const struct job *job, int64_t tiles, int slice_steps, const struct sunzi_tuning *tuning) {
     enum { TASK_STEPS = 64, LEAST_WAVES = 32, USUAL_MODULI = 14 };
     const int64_t single_rounds = tiles / 2 * job->rules.parts * USUAL_MODULI;
-    const int64_t to_share = single_rounds / ((int64_t)LEAST_WAVES * multiprocessors(tuning));
+    const int64_t to_share = single_rounds / ((int64_t)LEAST_WAVES * sunzi_multiprocessors(tuning));
     return max_int((int)MIN((double)to_share, ceil_div(TASK_STEPS, slice_steps)), 1);
 }
 
@@ -100,7 +100,7 @@ static double multiply_seconds(const struct job *job, const struct cut *cut, con
     const double units = (double)ceil_div(job->side[0].belt_count, unit_rows) * ceil_div(job->side[1].belt_count, 2);
     const double slices = ceil_div(cut->steps, cut->slice_steps);
     const double tasks = planes * units * d->written * slices * d->deep / parcels_of(d); // in a parcel
-    const double waves = rounded_up(tasks / max_int(multiprocessors(tuning) / unit_rows, 1));
+    const double waves = rounded_up(tasks / max_int(sunzi_multiprocessors(tuning) / unit_rows, 1));
     const double operations = 2.0 * TILE * 2 * TILE * STEP * cut->slice_steps * d->live; // of a block in a task
     const double task = operations * tuning->rates.multiprocessors / sunzi_int8_rate(tuning) + multiplier->task_seconds;
     const double lines = (double)job->side[0].count * d->across + (double)job->side[1].count * d->down;
@@ -136,8 +136,7 @@ static double moving_seconds(const struct job *job, const struct sunzi_tuning *t
     const struct sunzi_product *p = &job->product;
     const double results = (double)p->m * (double)p->n * (p->triangle == SUNZI_FULL ? 1 : 0.5);
     const double elements = (double)(p->m + (job->twins ? 0 : p->n)) * (double)p->k + (1 + reads_c(p)) * results;
-    return pass_seconds(&sunzi_timing.copy, tuning, elements * (double)p->batch * job->rules.parts * sizeof(double), 0,
-                        0);
+    return sunzi_copy_seconds(elements * (double)p->batch * job->rules.parts * sizeof(double), tuning);
 }
 
 double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning) {
@@ -154,7 +153,8 @@ double sunzi_local_seconds(const struct job *job, struct ahead ahead, const stru
     const double step =
         filled * (kernel->step_seconds + multiplying + (2 - ahead.side[0] - ahead.side[1]) * kernel->split_seconds);
     const double steps = ceil_div(ceil_div(job->rules.depth, STEP), slices) * live_share(p, side);
-    const double tasks = squares * written_share(p, side) * slices / multiprocessors(tuning); // of a multiprocessor
+    const double tasks =
+        squares * written_share(p, side) * slices / sunzi_multiprocessors(tuning); // of a multiprocessor
     const double together = tasks > 1 ? kernel->shared_speed : 1;
     const double computing = rounded_up(tasks) * (steps * step + kernel->task_seconds) / together;
     const double split_bytes = (double)sunzi_ahead_bytes(job, ahead);
@@ -172,29 +172,11 @@ double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuni
     const double tasks = written_share(p, TILE) * job->tile_count * job->rules.parts * slices;
     const double flops = 2.0 * TILE * TILE * job->rules.depth * job->rules.parts * live_share(p, TILE) / slices;
     const double task = flops * tuning->rates.multiprocessors / (sunzi_timing.fp64_share * tuning->rates.fp64);
-    const double computing = rounded_up(tasks / multiprocessors(tuning)) * (task + sunzi_timing.fp64_task_seconds);
+    const double computing =
+        rounded_up(tasks / sunzi_multiprocessors(tuning)) * (task + sunzi_timing.fp64_task_seconds);
     return 2 * sunzi_timing.launch_seconds + MAX(computing, moving_seconds(job, tuning));
 }
 
-// `blocks` of threads share the action's terms evenly.
-static double block_seconds(const struct block_traits *kernel, const struct sunzi_product *p, double terms,
-                            double blocks, const struct sunzi_tuning *tuning) {
-    const double flops = (p->is_complex ? 8 : 2) * terms / blocks;
-    const double rate = MIN(kernel->fp64_share * tuning->rates.fp64 / tuning->rates.multiprocessors, kernel->top_rate);
-    const double chain = (double)p->m * kernel->seconds_a_row[p->is_complex];
-    return rounded_up(blocks / multiprocessors(tuning)) * MAX(flops / rate, chain);
-}
-
-double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning) {
-    const struct timing *timing = &sunzi_timing;
-    const struct sunzi_product *p = &action->product;
-    if (action->kind == ACTION_FACTOR)
-        return timing->launch_seconds + block_seconds(&timing->factor, p, (double)factor_terms(p), 1, tuning);
-    const double bytes = 2 * (double)p->batch * (double)p->m * (double)p->n * (double)(sizeof(double) << p->is_complex);
-    const double moving = pass_seconds(&timing->copy, tuning, bytes, 0, 0);
-    if (action->kind == ACTION_COPY) return timing->launch_seconds + moving;
-    // A block works for all its columns, whether they exist or not.
-    const double blocks = (double)p->batch * ceil_div((int)p->n, SUBSTITUTE_COLUMNS);
-    const double terms = blocks * SUBSTITUTE_COLUMNS * (double)p->m * (double)(p->m + 1) / 2;
-    return timing->launch_seconds + MAX(moving, block_seconds(&timing->substitute, p, terms, blocks, tuning));
+double sunzi_copy_seconds(double bytes, const struct sunzi_tuning *tuning) {
+    return pass_seconds(&sunzi_timing.copy, tuning, bytes, 0, 0);
 }

@@ -3,7 +3,6 @@
 #define SUNZI_EMU_PLAN_COST_H
 
 #include "emu/plan/plan.h"
-#include "emu/routines/actions.h"
 
 // A product's residue pass under this cut, with its scan and certificate. `moduli` is the count that it will likely
 // take.
@@ -17,8 +16,13 @@ int sunzi_rounds(const struct job *job, int64_t tiles, int slice_steps, const st
 double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning);
 double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuning);
 
-// An action that is not a product.
-double sunzi_action_seconds(const struct action *action, const struct sunzi_tuning *tuning);
+// To read or write so many bytes in all.
+double sunzi_copy_seconds(double bytes, const struct sunzi_tuning *tuning);
+
+// Those that the call is to fill.
+int sunzi_multiprocessors(const struct sunzi_tuning *tuning);
+
+enum { REAL_FLOPS = 2, COMPLEX_FLOPS = 8 }; // in a multiply-add
 
 double sunzi_parcel_count(const struct job *job, const struct cut *cut);
 

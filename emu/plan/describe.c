@@ -58,10 +58,8 @@ static bool has_long_sums(const struct sunzi_product *p, int64_t tiles) {
     return tiles <= FEW_TILES && p->k >= LONG_DEPTH_RATIO * (p->m > p->n ? p->m : p->n);
 }
 
-// Fixed counts and higher precisions are the residues' alone, and Turing has no room for the planes.
 static int deepest_level(const struct sunzi_tuning *tuning) {
-    if (tuning->moduli || tuning->precision > 53 || tuning->rates.sm < AMPERE_SM || tuning->method == SUNZI_IN_FP64)
-        return 0;
+    if (!sunzi_may_use_digits(tuning) || tuning->method == SUNZI_IN_FP64) return 0;
     int level = DEEPEST_LEVEL;
     while (tuning->max_moduli && moduli_like(level) > tuning->max_moduli) level -= 2;
     return level >= usual_level(tuning->precision) ? level : 0;

@@ -2,7 +2,7 @@
 #ifndef SUNZI_EMU_PLAN_LAYOUT_H
 #define SUNZI_EMU_PLAN_LAYOUT_H
 
-#include "emu/engine.h"
+#include "emu/routines/actions.h"
 #include "ptx/base/maps.h"
 
 // The largest parcel of one pass over the product.
@@ -18,11 +18,6 @@ struct cut {
 struct ahead {
     bool side[2];
 };
-
-// Every array starts at a multiple of this.
-enum { ALIGNMENT = 256 };
-
-static inline size_t sunzi_aligned(size_t bytes) { return (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT; }
 
 // Parcels have an even number of belts.
 static inline int sunzi_padded_belts(const struct job *job, int side) {

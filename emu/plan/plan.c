@@ -1,6 +1,5 @@
 #include "emu/plan/plan.h"
 
-#include <assert.h>
 #include <sys/param.h>
 
 #include "emu/plan/cost.h"
@@ -145,9 +144,8 @@ static struct cut cut_magnitudes(const struct job *job, size_t room) {
     const int batch = (int)job->product.batch;
     const bool member_is_a_parcel = max_int(sunzi_padded_belts(job, 0), sunzi_padded_belts(job, 1)) <= MOST_BELTS;
     struct cut cut = magnitude_cut(job, member_is_a_parcel ? batch : 1, widest(job, 0), widest(job, 1));
-    while (sunzi_parcel_bytes(job, &cut) > room) {
+    while (sunzi_parcel_bytes(job, &cut) > room && cut.belts[0] && cut.belts[1]) {
         const int side = cut.belts[1] >= cut.belts[0];
-        assert(cut.members > 1 || cut.belts[side] > 2);
         if (cut.members > 1)
             cut.members = shrunk(batch, cut.members, 1);
         else
@@ -198,21 +196,17 @@ double sunzi_one_parcel_seconds(const struct job *job, const struct sunzi_tuning
 }
 
 // What the kernels take for granted of a parcel.
-static void assert_is_sound(const struct job *job, const struct cut *cut, size_t room) {
-    assert(cut->members >= 1 && cut->members <= job->product.batch);
+static bool is_sound(const struct job *job, const struct cut *cut, size_t room) {
+    bool sound = cut->members >= 1 && cut->members <= job->product.batch;
     for (int side = 0; side < 2; side++)
-        assert(cut->belts[side] >= 2 && cut->belts[side] % 2 == 0 && cut->belts[side] <= MOST_BELTS);
-    assert(cut->steps >= WGMMA_STEPS && cut->steps % WGMMA_STEPS == 0 && cut->slice_steps % WGMMA_STEPS == 0);
-    assert(cut->steps <= cut->all_steps && cut->all_steps * STEP >= job->rules.depth);
-    if (cut->slots) { // of residues
-        assert(cut->slice_steps <= MOST_SLICE_STEPS);
-        assert(cut->slots == ceil_div(cut->steps, cut->slice_steps) + (cut->steps < cut->all_steps));
-    } else {
-        assert(cut->steps == cut->all_steps);
-    }
-    assert(sunzi_parcel_bytes(job, cut) <= room);
-    (void)job;
-    (void)room;
+        sound &= cut->belts[side] >= 2 && cut->belts[side] % 2 == 0 && cut->belts[side] <= MOST_BELTS;
+    sound &= cut->steps >= WGMMA_STEPS && cut->steps % WGMMA_STEPS == 0;
+    sound &= cut->slice_steps >= WGMMA_STEPS && cut->slice_steps % WGMMA_STEPS == 0;
+    sound &= cut->steps <= cut->all_steps && cut->all_steps * STEP >= job->rules.depth;
+    if (!sound || sunzi_parcel_bytes(job, cut) > room) return false;
+    if (!cut->slots) return cut->steps == cut->all_steps; // of magnitudes
+    return cut->slice_steps <= MOST_SLICE_STEPS &&
+           cut->slots == ceil_div(cut->steps, cut->slice_steps) + (cut->steps < cut->all_steps);
 }
 
 // Room for the most moduli makes small parcels, which split their sides again and again. So a lean pass may go first,
@@ -223,11 +217,10 @@ static void add_lean_pass(struct plan *plan, const struct job *job, const struct
     s.planes = (s.moduli + SPARE_LEAN_MODULI) * job->rules.parts;
     if (s.planes >= job->rules.residue_planes || sunzi_parcel_count(job, &plan->residues) == 1) return;
     search_cuts(&s);
-    assert(s.bytes);
+    if (!s.bytes) return;
     search_slices(&s);
     const double seconds = s.seconds + sunzi_idle_seconds(job, &plan->residues);
     if (seconds >= plan->seconds) return;
-    assert_is_sound(job, &s.best, plan->bytes);
     plan->lean = s.best;
     plan->seconds = seconds;
 }
@@ -236,7 +229,6 @@ static void add_lean_pass(struct plan *plan, const struct job *job, const struct
 static struct plan plan_passes(struct search *s) {
     search_slices(s);
     struct plan plan = {.residues = s->best, .bytes = MAX(s->bytes, least_parcel_bytes(s->job)), .seconds = s->seconds};
-    assert_is_sound(s->job, &plan.residues, plan.bytes);
     add_lean_pass(&plan, s->job, s->tuning);
     return plan;
 }
@@ -255,7 +247,7 @@ static struct plan plan_modestly(struct search s) {
         s.room = plan.bytes / 3 * 2;
         s.bytes = 0;
         search_cuts(&s);
-        assert(s.bytes);
+        if (!s.bytes) break;
         const struct plan smaller = plan_passes(&s);
         if (smaller.seconds > fastest * MODEST_SLOWDOWN || s.seconds > fastest * HARD_DATA_SLOWDOWN) break;
         plan = smaller;
@@ -278,13 +270,12 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
                        .planes = job->rules.residue_planes,
                        .room = budget - tables < MOST_BYTES ? budget - tables : MOST_BYTES};
     search_cuts(&s);
-    assert(s.bytes);
+    if (!s.bytes) return false;
     *plan = aim == AIM_MODEST ? plan_modestly(s) : plan_passes(&s);
-    if (!job->rules.fixed) {
-        plan->magnitudes = cut_magnitudes(job, plan->bytes);
-        assert_is_sound(job, &plan->magnitudes, plan->bytes);
-    }
+    const size_t room = plan->bytes;
     plan->bytes += tables;
-    assert(plan->bytes <= budget);
-    return true;
+    if (!job->rules.fixed) plan->magnitudes = cut_magnitudes(job, room);
+    return plan->bytes <= budget && is_sound(job, &plan->residues, room) &&
+           (!plan->lean.members || is_sound(job, &plan->lean, room)) &&
+           (job->rules.fixed || is_sound(job, &plan->magnitudes, room));
 }

@@ -6,10 +6,10 @@
 
 struct plan {
     struct cut residues, magnitudes; // the second is unused with a fixed modulus count
-    struct cut lean;    // larger parcels for data that needs few planes, or no members if that gains nothing
-    struct ahead ahead; // in place of those, by digits
-    size_t bytes;
-    double seconds; // predicted
+    struct cut lean;           // larger parcels for data that needs few planes, or no members if that gains nothing
+    struct ahead ahead;        // in place of those, by digits
+    size_t bytes, least_bytes; // that it takes, and that the smallest plan would
+    double seconds;            // predicted
 };
 
 enum aim {
@@ -17,7 +17,7 @@ enum aim {
     AIM_MODEST, // the least memory that keeps nearly all the speed
 };
 
-// False if nothing fits in `budget` bytes.
+// False if nothing fits in `budget` bytes, or if the plan breaks what the kernels take for granted.
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,
                 enum aim aim);
 

@@ -2,73 +2,95 @@
 
 #include <sys/param.h>
 
-#include "emu/plan/cost.h"
+#include "emu/plan/launches.h"
+#include "emu/plan/memo.h"
 #include "emu/plan/route.h"
+#include "emu/routines/operations.h"
 
-// Substitution numbers its blocks of columns in 32 bits, and no triangle that a card can hold is larger.
-enum { MOST_RIGHT_SIDES = 1 << 30, LARGEST_TRIANGLE = 1 << 20 };
-
-size_t sunzi_control_bytes(void) { return sunzi_aligned(sizeof(struct control)); }
-
-size_t sunzi_head_bytes(const struct sunzi_request *request) {
-    return sunzi_control_bytes() + sunzi_aligned(sunzi_scratch_bytes(request));
-}
+// The kernels number rows, columns and members in 32 bits, and no triangle that a card can hold is larger.
+enum { MOST_LINES = 1 << 30, LARGEST_TRIANGLE = 1 << 20 };
 
 struct preparation {
     struct walk walk;
-    const struct sunzi_tuning *tuning;
     size_t budget; // for a product
+    enum aim aim;
     struct sunzi_forecast forecast;
 };
 
-static void add_action(struct walk *walk, const struct action *action) {
+static void prepare_product(struct walk *walk, const struct sunzi_product *product) {
     struct preparation *preparation = (struct preparation *)walk;
-    const struct sunzi_tuning *tuning = preparation->tuning;
     struct sunzi_forecast *forecast = &preparation->forecast;
     struct job job;
-    if (action->kind != ACTION_PRODUCT) {
-        walk->stopped = action->product.n > MOST_RIGHT_SIDES / action->product.batch;
-        if (!walk->stopped) forecast->seconds += sunzi_action_seconds(action, tuning);
-    } else if (sunzi_route(&job, &action->product, tuning)) {
-        const size_t least = sunzi_least_bytes(&job, tuning->verify);
-        struct plan plan;
-        sunzi_plan(&plan, &job, tuning, MAX(preparation->budget, least),
-                   tuning->auto_workspace ? AIM_MODEST : AIM_FASTEST);
-        forecast->seconds += plan.seconds;
-        forecast->bytes = MAX(forecast->bytes, plan.bytes);
-        forecast->least_bytes = MAX(forecast->least_bytes, least);
-    } else {
-        walk->stopped = true;
-    }
+    struct plan plan;
+    forecast->status = sunzi_plan_product(&job, &plan, product, &walk->tuning, preparation->budget, preparation->aim);
+    walk->stopped = forecast->status != SUNZI_OK;
+    if (walk->stopped) return;
+    forecast->seconds += plan.seconds;
+    forecast->bytes = MAX(forecast->bytes, plan.bytes);
+    forecast->least_bytes = MAX(forecast->least_bytes, plan.least_bytes);
 }
 
-static bool has_huge_triangle(const struct sunzi_request *request) {
+static void prepare_action(struct walk *walk, const struct action *action) {
+    ((struct preparation *)walk)->forecast.seconds += sunzi_launch_of(action, &walk->tuning).seconds;
+}
+
+static bool has_too_many_lines(int64_t rows, int64_t columns, int64_t members) {
+    return MAX(rows, columns) > MOST_LINES / MAX(members, 1);
+}
+
+static bool is_too_large(const struct sunzi_request *request) {
     for (const struct sunzi_product *p = request->products; p < request->products + request->count; p++) {
-        const bool triangle = request->operation == SUNZI_CHOLESKY || is_triangular(&p->a) || is_triangular(&p->b);
-        const int64_t order = is_triangular(&p->b) ? p->n : p->m;
-        if (triangle && (order > LARGEST_TRIANGLE || p->m > MOST_RIGHT_SIDES || p->n > MOST_RIGHT_SIDES)) return true;
+        const bool has_triangle = is_triangular(&p->a) || is_triangular(&p->b);
+        if (has_triangle && (p->k > LARGEST_TRIANGLE || has_too_many_lines(p->m, p->n, p->batch))) return true;
     }
-    return false;
+    const struct sunzi_view *a = &request->system.a;
+    return MIN(a->rows, a->columns) > LARGEST_TRIANGLE || has_too_many_lines(a->rows, a->columns, a->members);
+}
+
+static struct sunzi_forecast walk_through(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
+                                          size_t budget, enum aim aim) {
+    if (is_too_large(request)) return (struct sunzi_forecast){.status = SUNZI_TOO_LARGE};
+    const size_t scratch = sunzi_scratch_bytes(request, tuning);
+    const size_t front = sunzi_head_bytes() + scratch;
+    // Planning compares addresses and reads none, so any that no matrix has will do for the temporaries.
+    const uintptr_t NOWHERE = (uintptr_t)1 << 62;
+    struct preparation preparation = {.walk = {prepare_product, prepare_action, *tuning, .scratch = NOWHERE},
+                                      .budget = budget > front ? budget - front : 0,
+                                      .aim = aim,
+                                      .forecast.scratch_bytes = scratch};
+    sunzi_walk(&preparation.walk, request);
+    preparation.forecast.bytes += front;
+    preparation.forecast.least_bytes += front;
+    return preparation.forecast;
+}
+
+static struct key key_of(const struct sunzi_request *request, const struct sunzi_tuning *tuning, size_t budget,
+                         enum aim aim) {
+    struct key key = sunzi_key_of(MEMO_FORECAST, tuning);
+    sunzi_key_add(&key, request->operation);
+    sunzi_key_add(&key, budget);
+    sunzi_key_add(&key, aim);
+    if (request->count)
+        sunzi_key_add_product(&key, request->products);
+    else
+        sunzi_key_add_view(&key, &request->system.a);
+    return key;
 }
 
 struct sunzi_forecast sunzi_prepare(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
-                                    size_t budget) {
-    const struct sunzi_forecast too_large = {.status = SUNZI_TOO_LARGE};
-    if (has_huge_triangle(request)) return too_large;
-    const size_t head = sunzi_head_bytes(request);
-    // Planning compares addresses and reads none, so any that no matrix has will do for the scratch memory.
-    struct preparation preparation = {.walk = {.visit = add_action, .scratch = &preparation},
-                                      .tuning = tuning,
-                                      .budget = budget > head ? budget - head : 0};
-    sunzi_walk(&preparation.walk, request, tuning);
-    if (preparation.walk.stopped) return too_large;
-    struct sunzi_forecast forecast = preparation.forecast;
-    forecast.bytes += head;
-    forecast.least_bytes += head;
-    forecast.status = forecast.least_bytes <= tuning->workspace ? SUNZI_OK : SUNZI_NO_MEMORY;
+                                    size_t budget, enum aim aim) {
+    if (request->count > 1) return walk_through(request, tuning, budget, aim); // groups have too many shapes for a key
+    const struct key key = key_of(request, tuning, budget, aim);
+    struct sunzi_forecast forecast;
+    if (sunzi_recall(&key, &forecast, sizeof forecast)) return forecast;
+    forecast = walk_through(request, tuning, budget, aim);
+    sunzi_remember(&key, &forecast, sizeof forecast);
     return forecast;
 }
 
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning) {
-    return sunzi_prepare(request, tuning, sunzi_lone_share(tuning->workspace));
+    struct sunzi_forecast forecast =
+        sunzi_prepare(request, tuning, sunzi_lone_share(tuning->workspace), sunzi_aim_of(tuning));
+    if (forecast.status == SUNZI_OK && forecast.least_bytes > tuning->workspace) forecast.status = SUNZI_NO_MEMORY;
+    return forecast;
 }

@@ -4,13 +4,21 @@
 
 #include "emu/plan/plan.h"
 
-// A workspace starts with the control block and the actions' scratch memory. Each product in turn has the rest.
-size_t sunzi_control_bytes(void);
-size_t sunzi_head_bytes(const struct sunzi_request *request);
+// A workspace starts with its head, and the stack of temporaries follows. Each product in turn has the rest.
+struct head {
+    struct control control;
+    struct tally tally;
+};
+
+static inline size_t sunzi_head_bytes(void) { return sunzi_aligned(sizeof(struct head)); }
 
 // What the request takes within `budget` bytes, or in its least if that is more.
 struct sunzi_forecast sunzi_prepare(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
-                                    size_t budget);
+                                    size_t budget, enum aim aim);
+
+static inline enum aim sunzi_aim_of(const struct sunzi_tuning *tuning) {
+    return tuning->auto_workspace ? AIM_MODEST : AIM_FASTEST;
+}
 
 // What a stream may take of the limit when it has the card to itself. The rest waits for other streams.
 static inline size_t sunzi_lone_share(size_t limit) { return limit - limit / 4; }

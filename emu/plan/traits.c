@@ -41,7 +41,7 @@ const struct timing sunzi_timing = {
     .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.5e-9, .a_modulus = 0.048e-9},
     .copy = {.bandwidth_share = 0.8},
     .substitute = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.2e-6, 0.4e-6}},
-    .factor = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},
+    .cholesky = {.fp64_share = 0.75, .top_rate = 0.12e12, .seconds_a_row = {0.4e-6, 0.7e-6}},
     .fp64_share = 1.05,
     .fp64_task_seconds = 10e-6,
     .second_check_share = 0.35,

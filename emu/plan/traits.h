@@ -61,11 +61,6 @@ struct local_traits {
 
 const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning);
 
-// Up to this break-even count, FP64 is about as fast as the local path, and needs no check.
-enum { FAST_FP64_BREAK_EVEN = 100 };
-
-static inline bool sunzi_has_fast_fp64(int break_even) { return break_even <= FAST_FP64_BREAK_EVEN; }
-
 // A kernel in FP64 on a diagonal block takes the longer of its flops and its chain of dependent steps.
 struct block_traits {
     double fp64_share;       // of the rate of the multiprocessors that it uses
@@ -79,7 +74,7 @@ extern const struct timing {
     double parcel_seconds;  // those of each further parcel
     double launch_seconds;  // any other
     struct pass_traits scan, split, add_slices, reconstruct, copy;
-    struct block_traits substitute, factor;
+    struct block_traits substitute, cholesky;
     double fp64_share, fp64_task_seconds; // of the FP64 kernel
     // Beside a triangular operand the first check fails: the share that the second adds to the split and the multiply.
     double second_check_share;

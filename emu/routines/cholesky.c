@@ -1,58 +1,35 @@
 // Cholesky by halving the columns: factor the left half down to the matrix's last row, take its product off the right
 // half, and factor that.
-#include "emu/routines/actions.h"
+#include "emu/routines/routines.h"
 
-// L21 L11' = A21, which transposed is conj(L11) L21^T = A21^T.
-static void factor_block(struct walk *walk, const struct sunzi_product *all, int64_t first, int64_t width) {
-    struct sunzi_product p = *all;
-    p.m = p.n = p.k = width;
-    p.d = block_view(all->d, first, first);
-    sunzi_add_action(walk, (struct action){.kind = ACTION_FACTOR, .product = p, .first_row = (int32_t)first});
-
-    p.n = all->m - first - width;
-    p.a = p.d;
-    p.a.structure = SUNZI_TRIANGULAR;
-    p.a.stored = SUNZI_LOWER;
-    p.a.conjugate = p.is_complex;
-    p.b = p.c = p.d = transposed_view(block_view(all->d, first + width, first));
-    p.triangle = SUNZI_FULL;
-    p.hermitian = false;
-    if (p.n) sunzi_add_action(walk, (struct action){.kind = ACTION_SUBSTITUTE, .product = p});
-}
-
-// NOLINTNEXTLINE(misc-no-recursion)
-static void factor(struct walk *walk, const struct sunzi_product *all, int64_t first, int64_t width) {
-    if (walk->stopped) return;
-    if (width <= BLOCK_ORDER) {
-        factor_block(walk, all, first, width);
+// `a` is the columns in hand, from the diagonal down.
+static void factor(struct walk *walk, struct sunzi_view a, struct verdicts verdicts) { // NOLINT(misc-no-recursion)
+    const int64_t width = a.columns <= BLOCK_ORDER ? a.columns : half_of(a.columns, BLOCK_ORDER);
+    const struct interval left = interval(0, width);
+    const struct interval right = interval(width, a.columns);
+    const struct interval below = interval(width, a.rows);
+    const struct sunzi_view l21 = block(a, below, left);
+    if (!right.count) {
+        const struct sunzi_view l11 = lower(block(a, left, left));
+        // A11 = L11 L11'
+        add_cholesky_block(walk, (struct cholesky_block){l11, verdicts});
+        // L21 = A21 L11'^-1, which transposed is conj(L11)^-1 A21^T
+        if (below.count) add_substitution(walk, (struct substitution){conjugate(l11), transposed(l21), ONE, ONE});
         return;
     }
-    const int64_t half = sunzi_half(width, BLOCK_ORDER);
-    const int64_t middle = first + half;
-    struct sunzi_product update = *all;
-    update.m = all->m - middle;
-    update.n = width - half;
-    update.k = half;
-    update.a = block_view(all->d, middle, first);
-    update.b = transposed_view(update.a);
-    update.b.conjugate = update.is_complex;
-    update.c = update.d = block_view(all->d, middle, middle);
-    update.alpha = sunzi_constant(-1);
-    factor(walk, all, first, half);
-    sunzi_add_product(walk, update);
-    factor(walk, all, middle, width - half);
+    // [A11; A21] = [L11; L21] L11'
+    factor(walk, some_columns(a, left), verdicts);
+    // A22 -= L21 L21'
+    sunzi_gemm(walk, MINUS_ONE, l21, adjoint(block(a, right, left)), ONE, block(a, below, right));
+    // A22 = L22 L22'
+    verdicts.first_row += (int32_t)width;
+    factor(walk, block(a, below, right), verdicts);
 }
 
 // If A = U' U, then the transpose of U is the lower factor of the transpose of A.
-void sunzi_walk_cholesky(struct walk *walk, const struct sunzi_product *p) {
-    struct sunzi_product all = {.m = p->m,
-                                .batch = 1,
-                                .d = p->triangle == SUNZI_LOWER ? p->d : transposed_view(p->d),
-                                .alpha = sunzi_constant(1),
-                                .beta = sunzi_constant(1),
-                                .triangle = SUNZI_LOWER,
-                                .is_complex = p->is_complex,
-                                .hermitian = p->is_complex};
-    all.d.conjugate = false;
-    factor(walk, &all, 0, p->m);
+void sunzi_walk_cholesky(struct walk *walk, const struct sunzi_system *system) {
+    const bool is_lower = system->a.at.stored == SUNZI_LOWER;
+    const struct sunzi_view a = is_lower ? system->a : transposed(system->a);
+    factor(walk, a, (struct verdicts){.info = system->info, .infinity_fails = is_lower});
+    add_spoil(walk, (struct spoil){a, system->info});
 }

@@ -91,9 +91,6 @@ struct control {
     struct spread spread;
     struct findings found;
     struct counters counters;
-    int32_t stage;
-    uint64_t stage_start;
-    struct sunzi_outcome outcome;
     uint32_t arrivals[MOST_FP64_SLOTS / 2]; // of the slices of a hard tile or a square
 };
 

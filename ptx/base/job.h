@@ -3,6 +3,7 @@
 #define SUNZI_PTX_BASE_JOB_H
 
 #include "ptx/base/control.h"
+#include "ptx/base/preamble.h"
 #include "ptx/base/shapes.h"
 #include "ptx/base/view.h"
 
@@ -63,6 +64,7 @@ struct sample {
 };
 
 struct job {
+    struct preamble preamble;
     struct sunzi_product product;
     struct rules rules;
     struct side side[2];
@@ -72,9 +74,6 @@ struct job {
     enum sunzi_method method;
     bool twins;                     // B is A transposed, up to conjugation, and side 1 shares side 0's scan
     bool first_parcel, last_parcel; // of the magnitudes
-    bool opens_call;                // this is the call's first kernel
-    int32_t first_row;              // of a Cholesky action's block, in the whole matrix
-    int32_t *info;                  // Cholesky's, or null. Once it is not zero, no action does anything.
     struct control *control;
     int32_t *probed;     // [side][part][probe]: the heights of the entries that the probes meet
     int32_t *shifts;     // [member][position]
@@ -86,8 +85,7 @@ struct job {
     struct unit *units;
     uint8_t *residues; // [member][column belt][row belt][slot][plane] tiles, for the parcel
     double *partials;
-    struct sample *samples;    // null unless verifying
-    struct sunzi_slate *slate; // null unless reporting
+    struct sample *samples; // null unless verifying
 };
 
 struct tile {

@@ -7,29 +7,34 @@
 #define KERNEL(name, threads, blocks_per_sm)                                                                           \
     extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm) sunzi_##name(const __grid_constant__ job job)
 
+// Of an action that is not a product, whose arguments are a `struct type`.
+#define ACTION_KERNEL(name, type, threads, blocks_per_sm)                                                              \
+    extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm)                                               \
+        sunzi_##name(const __grid_constant__ struct preamble preamble, const __grid_constant__ struct type action)
+
 SHARED_FN bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
 
 // Charges the time since the last call to the stage that was running.
-SHARED_FN void enter_stage(const job &job, int stage) {
-    control &c = *job.control;
+SHARED_FN void enter_stage(const preamble &preamble, int stage) {
+    tally &t = *preamble.tally;
     const uint64_t now = nanoseconds();
-    if (job.opens_call) {
-        c.outcome = {};
-        c.outcome.error = -1;
+    if (preamble.opens_call) {
+        t.outcome = {};
+        t.outcome.error = -1;
     } else {
-        c.outcome.stage_ns[c.stage] += now - c.stage_start;
+        t.outcome.stage_ns[t.stage] += now - t.stage_start;
     }
-    c.stage = stage;
-    c.stage_start = now;
+    t.stage = stage;
+    t.stage_start = now;
 }
 
 // Every kernel waits here, even one with nothing to do: a kernel's end must imply the end of all before it. A call's
 // first kernel waits before it lets the next start, so that the program's kernels around the call cannot overlap.
-SHARED_FN void begin(const job &job, int stage) {
-    if (job.opens_call) wait_for_previous_kernel();
+SHARED_FN void begin(const preamble &preamble, int stage) {
+    if (preamble.opens_call) wait_for_previous_kernel();
     let_next_kernel_start();
     wait_for_previous_kernel();
-    if (job.slate && is_first_thread()) enter_stage(job, stage);
+    if (preamble.tally && is_first_thread()) enter_stage(preamble, stage);
 }
 
 SHARED_FN void add_terms(sunzi_outcome &outcome, int kind, uint64_t terms) {
@@ -40,7 +45,7 @@ SHARED_FN void add_terms(sunzi_outcome &outcome, int kind, uint64_t terms) {
 
 // For the log.
 SHARED_FN void count_terms(const job &job, int kind, uint64_t terms) {
-    if (job.slate) add_terms(job.control->outcome, kind, terms);
+    if (job.preamble.tally) add_terms(job.preamble.tally->outcome, kind, terms);
 }
 
 // The workspace comes with any contents, so one block of a product's first kernel clears what later ones count in.

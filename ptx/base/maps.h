@@ -119,6 +119,4 @@ SHARED_FN int parcel_moduli(const struct job *job) {
     return planes >= job->parcel.planes.first && planes < job->parcel.planes.end ? moduli : 0;
 }
 
-SHARED_FN bool is_halted(const struct job *job) { return job->info && *job->info; }
-
 #endif

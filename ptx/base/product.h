@@ -30,6 +30,13 @@ struct sunzi_matrix {
     uint8_t stored;    // with a structure: SUNZI_LOWER if that is where i >= j, or SUNZI_UPPER
 };
 
+// A matrix that knows its size and its type, or a batch of them.
+struct sunzi_view {
+    struct sunzi_matrix at;
+    int64_t rows, columns, members;
+    bool is_complex;
+};
+
 struct sunzi_scalar {
     double value[2];    // real and imaginary part, used when `device` is null
     const void *device; // read in stream order
@@ -64,6 +71,7 @@ enum sunzi_stage {
     SUNZI_STAGE_MULTIPLY,
     SUNZI_STAGE_RECONSTRUCT,
     SUNZI_STAGE_FP64,
+    SUNZI_STAGE_MOVE,
     SUNZI_STAGE_VERIFY,
     SUNZI_STAGES
 };

@@ -82,6 +82,20 @@ SHARED_FN struct value read_operand(const struct sunzi_matrix *x, int parts, dou
     return v;
 }
 
+SHARED_FN int parts_of_view(const struct sunzi_view *x) { return 1 + x->is_complex; }
+
+SHARED_FN struct value read_view(const struct sunzi_view *x, int member, int row, int column) {
+    const int parts = parts_of_view(x);
+    return read_operand(&x->at, parts, member_of(&x->at, parts, member), row, column);
+}
+
+SHARED_FN void write_view(const struct sunzi_view *x, int member, int row, int column, struct value entry) {
+    const int parts = parts_of_view(x);
+    double *at = entry_of(&x->at, parts, member_of(&x->at, parts, member), row, column);
+    at[0] = entry.re;
+    if (parts == 2) at[1] = entry.im;
+}
+
 // From `first` up to but not including `end`.
 struct span {
     int32_t first, end;

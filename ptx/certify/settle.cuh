@@ -76,7 +76,7 @@ SHARED_FN void settle(const job &job, Tally &tally, const scheme &how, const gri
     for (int index = threadIdx.x; index < (counted ? job.tile_count : 0); index += THREADS) {
         if (job.needs[index] > moduli) job.hard_list[atomicAdd(&tally.hard_tiles, 1)] = index;
     }
-    if (job.slate) count_settled_terms(job, moduli);
+    if (job.preamble.tally) count_settled_terms(job, moduli);
     __syncthreads();
     if (threadIdx.x) return;
     control &c = *job.control;
@@ -86,7 +86,7 @@ SHARED_FN void settle(const job &job, Tally &tally, const scheme &how, const gri
     c.limit[1] = grids[moduli].limit[1];
     c.hard_tiles = tally.hard_tiles;
     c.fp64_slices = fp64_slices(&job.rules, tally.hard_tiles, counted && counted->tiles[NEED_FP64]);
-    if (job.slate) c.outcome.moduli = max(c.outcome.moduli, moduli);
+    if (job.preamble.tally) job.preamble.tally->outcome.moduli = max(job.preamble.tally->outcome.moduli, moduli);
 }
 
 // The second check's verdict. A complex product whose pairs do not reach may go apart.

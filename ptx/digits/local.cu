@@ -80,7 +80,7 @@ template <int PARTS> SHARED_FN int patch_entries(const job &job, square at, int 
 // For the log.
 template <int PARTS>
 SHARED_FN void count_patch(const job &job, LocalMemory &memory, int patch, int positions, int level) {
-    if (!memory.is_logged || !leads_warp()) return;
+    if (!memory.tally || !leads_warp()) return;
     atomicAdd(&memory.terms[kind_of_level(level)],
               (uint64_t)patch_entries<PARTS>(job, memory.task.at, patch) * positions);
     if (level != FP64_LEVEL) atomicMax(&memory.moduli, moduli_like(level));
@@ -108,7 +108,7 @@ SHARED_FN uint8_t &present_patches(LocalMemory &memory) { return memory.present[
 // Nearly every step has both patches at the quick level, so that case is written out.
 template <int PARTS> SHARED_FN void add_patches(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory,
                                                 int step, uint32_t verdict) {
-    if (memory.is_logged) {
+    if (memory.tally) {
 #pragma unroll 1
         for (int patch = 0; patch < PATCHES; patch++) {
             const int level = level_of(verdict, patch);
@@ -278,11 +278,11 @@ SHARED_FN void take_task(const job &job, LocalMemory &memory) {
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     extern __shared__ __align__(128) uint8_t shared[];
     LocalMemory &memory = *(LocalMemory *)shared;
-    begin(job, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY);
-    if (!square_count(&job) || is_halted(&job)) return;
+    begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY);
+    if (!square_count(&job)) return;
     if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
     if (fresh_thread() == 0) {
-        memory.is_logged = job.slate;
+        memory.tally = job.preamble.tally;
         memory.control = job.control;
         memory.moduli = 0;
         memory.taken = 0;
@@ -297,9 +297,9 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
         if (memory.task.entries < 0) break;
         if (memory.task.entries) do_task<PARTS>(job, memory);
     }
-    if (!memory.is_logged) return;
-    if (fresh_thread() < TERM_KINDS) add_terms(memory.control->outcome, fresh_thread(), memory.terms[fresh_thread()]);
-    if (fresh_thread() == 0) atomicMax(&memory.control->outcome.moduli, memory.moduli);
+    if (!memory.tally) return;
+    if (fresh_thread() < TERM_KINDS) add_terms(memory.tally->outcome, fresh_thread(), memory.terms[fresh_thread()]);
+    if (fresh_thread() == 0) atomicMax(&memory.tally->outcome.moduli, memory.moduli);
 }
 
 // Splits the sides that many squares share, once and ahead of them. A block takes one step of one square's lines.
@@ -320,7 +320,7 @@ template <int PARTS> SHARED_FN void split_ahead(const job &job) {
 
 // The first kernel of a product by digits, if it needs one. On sm_120 a fourth block would make it spill.
 KERNEL(split_ahead, THREADS, __CUDA_ARCH__ >= 1200 ? 3 : 4) {
-    begin(job, SUNZI_STAGE_SPLIT);
+    begin(job.preamble, SUNZI_STAGE_SPLIT);
     if (blockIdx.x == 0) clear_control(*job.control);
     if (job.product.is_complex)
         split_ahead<2>(job);

@@ -44,7 +44,8 @@ struct LocalMemory {
     uint8_t present[WARPS];
     uint32_t squares, slices;
     uint32_t taken; // tasks, by this block
-    bool is_huge, is_logged, skips;
+    bool is_huge, skips;
+    struct tally *tally; // null unless the call reports
     unsigned long long terms[TERM_KINDS];
 };
 

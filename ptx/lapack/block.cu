@@ -1,20 +1,9 @@
-// The actions that work on one diagonal block in FP64, and the copy that lets TRMM work in place.
+// The actions that work on one diagonal block in FP64.
 #include "ptx/base/kernel.cuh"
 #include "ptx/lapack/block.h"
+#include "ptx/lapack/element.cuh"
 
 constexpr int TIERS = WARPS; // of TIER_ROWS rows each
-
-// An element as shared memory and registers hold it.
-template <int PARTS> struct __align__(8 * PARTS) Element {
-    double part[PARTS];
-
-    __device__ operator value() const { return {part[0], PARTS == 2 ? part[PARTS - 1] : 0}; }
-
-    __device__ void operator=(value x) {
-        part[0] = x.re;
-        if (PARTS == 2) part[PARTS - 1] = x.im;
-    }
-};
 
 // A square of the triangle, by columns.
 template <int PARTS> using Square = Element<PARTS>[TIER_ROWS][TIER_ROWS];
@@ -33,9 +22,9 @@ static_assert(sizeof(Substitution<2>) <= shared_given(SUBSTITUTE_SHARED_BYTES),
 
 // A warp loads the square at (tier, earlier) of the triangle, following memory. Rows past its end are zeros.
 template <int PARTS>
-SHARED_FN void load_square(Square<PARTS> &to, const sunzi_product &p, int member, int tier, int earlier) {
-    const bool down_columns = llabs(p.a.row_stride) <= llabs(p.a.column_stride);
-    double *a = member_of(&p.a, PARTS, member);
+SHARED_FN void load_square(Square<PARTS> &to, const sunzi_view &t, int member, int tier, int earlier) {
+    const bool down_columns = llabs(t.at.row_stride) <= llabs(t.at.column_stride);
+    double *a = member_of(&t.at, PARTS, member);
     __syncwarp();
     UNROLL for (int i = 0; i < TIER_ROWS * TIER_ROWS / WARP_SIZE; i++) {
         const int fast = threadIdx.x % TIER_ROWS;
@@ -45,7 +34,7 @@ SHARED_FN void load_square(Square<PARTS> &to, const sunzi_product &p, int member
         const int in_block = tier * TIER_ROWS + row;
         const int position = earlier * TIER_ROWS + column;
         to[column][row] =
-            max(in_block, position) < p.m ? read_operand(&p.a, PARTS, a, in_block, position) : value{0, 0};
+            max(in_block, position) < t.rows ? read_operand(&t.at, PARTS, a, in_block, position) : value{0, 0};
     }
     __syncwarp();
 }
@@ -53,35 +42,38 @@ SHARED_FN void load_square(Square<PARTS> &to, const sunzi_product &p, int member
 // A thread holds one column of a tier. The tiers are solved in turn, each by its warp, and the warps below then take
 // its terms off their own.
 template <int PARTS>
-SHARED_FN void substitute_columns(const sunzi_product &p, Substitution<PARTS> &shared, int member, int column) {
-    const scalars s = read_scalars(&p);
+SHARED_FN void substitute_columns(const substitution &action, Substitution<PARTS> &shared, int member, int column) {
+    const sunzi_view &t = action.triangle;
+    const sunzi_view &b = action.sides;
+    const bool is_zero = coefficient_of(PARTS == 2, &action.alpha).is_zero;
+    const coefficient scale = coefficient_of(PARTS == 2, &action.scale);
     const int tier = threadIdx.x / WARP_SIZE;
     const int lane = threadIdx.x % WARP_SIZE;
-    const int tiers = ceil_div((int)p.m, TIER_ROWS);
-    const int rows = column < p.n ? (int)p.m - tier * TIER_ROWS : 0;
-    double *first = entry_of(&p.d, PARTS, member_of(&p.d, PARTS, member), tier * TIER_ROWS, column);
+    const int tiers = ceil_div((int)t.rows, TIER_ROWS);
+    const int rows = column < b.columns ? (int)t.rows - tier * TIER_ROWS : 0;
+    double *first = entry_of(&b.at, PARTS, member_of(&b.at, PARTS, member), tier * TIER_ROWS, column);
     Square<PARTS> &diagonal = shared.squares[tier][0];
     Square<PARTS> &beside = shared.squares[tier][SQUARES - 1];
     Element<PARTS> x[TIER_ROWS];
     UNROLL for (int i = 0; i < TIER_ROWS; i++) {
-        x[i] = i < rows && !s.alpha.is_zero ? load_entry(entry_of(&p.d, PARTS, first, i, 0), PARTS) : value{0, 0};
+        x[i] = i < rows && !is_zero ? load_entry(entry_of(&b.at, PARTS, first, i, 0), PARTS) : value{0, 0};
     }
-    if (!s.alpha.is_zero) {
-        load_square<PARTS>(diagonal, p, member, tier, tier);
+    if (!is_zero) {
+        load_square<PARTS>(diagonal, t, member, tier, tier);
         if (lane < TIER_ROWS) shared.divisors[tier][lane] = make_divisor(PARTS, diagonal[lane][lane]);
         __syncwarp();
-        if (!s.beta.is_one) {
-            UNROLL for (int i = 0; i < TIER_ROWS; i++) x[i] = right_side(&s.beta, PARTS, x[i]);
+        if (!scale.is_one) {
+            UNROLL for (int i = 0; i < TIER_ROWS; i++) x[i] = right_side(&scale, PARTS, x[i]);
         }
     }
 #pragma unroll 1
-    for (int turn = 0; turn < tiers && !s.alpha.is_zero; turn++) {
+    for (int turn = 0; turn < tiers && !is_zero; turn++) {
         const bool below = tier > turn && tier < tiers;
-        if (below) load_square<PARTS>(beside, p, member, tier, turn);
+        if (below) load_square<PARTS>(beside, t, member, tier, turn);
         if (tier == turn) {
-            if (SQUARES == 1) load_square<PARTS>(diagonal, p, member, tier, tier);
+            if (SQUARES == 1) load_square<PARTS>(diagonal, t, member, tier, tier);
             UNROLL for (int j = 0; j < TIER_ROWS; j++) {
-                if (p.a.structure != SUNZI_UNIT_TRIANGULAR) x[j] = divided(PARTS, x[j], shared.divisors[tier][j]);
+                if (t.at.structure != SUNZI_UNIT_TRIANGULAR) x[j] = divided(PARTS, x[j], shared.divisors[tier][j]);
                 UNROLL for (int i = j + 1; i < TIER_ROWS; i++) {
                     x[i] = subtract_product(PARTS, x[i], diagonal[j][i], x[j]);
                 }
@@ -99,54 +91,45 @@ SHARED_FN void substitute_columns(const sunzi_product &p, Substitution<PARTS> &s
         }
     }
     UNROLL for (int i = 0; i < TIER_ROWS; i++) {
-        if (i < rows) store_entry(entry_of(&p.d, PARTS, first, i, 0), PARTS, x[i]);
+        if (i < rows) store_entry(entry_of(&b.at, PARTS, first, i, 0), PARTS, x[i]);
     }
 }
 
-template <int PARTS> SHARED_FN void substitute(const job &job) {
+template <int PARTS> SHARED_FN void substitute(const preamble &preamble, const substitution &action) {
     extern __shared__ __align__(16) uint8_t memory[];
-    begin(job, SUNZI_STAGE_FP64);
-    if (is_halted(&job)) return;
-    const sunzi_product &p = job.product;
-    if (is_first_thread()) count_terms(job, FP64_TERMS, substitution_terms(&p));
-    const uint32_t groups = ceil_div((int)p.n, SUBSTITUTE_COLUMNS);
-    for (uint32_t index = blockIdx.x; index < groups * p.batch; index += gridDim.x) {
+    begin(preamble, SUNZI_STAGE_FP64);
+    const uint32_t groups = ceil_div((int)action.sides.columns, SUBSTITUTE_COLUMNS);
+    for (uint32_t index = blockIdx.x; index < groups * action.sides.members; index += gridDim.x) {
         const int column = index % groups * SUBSTITUTE_COLUMNS + threadIdx.x % WARP_SIZE;
-        substitute_columns<PARTS>(p, *(Substitution<PARTS> *)memory, index / groups, column);
+        substitute_columns<PARTS>(action, *(Substitution<PARTS> *)memory, index / groups, column);
     }
 }
 
 // Turing has the shared memory for only one block.
-KERNEL(substitute_real, THREADS, ON_TURING ? 1 : 2) { substitute<1>(job); }
-KERNEL(substitute_complex, THREADS, 1) { substitute<2>(job); }
+ACTION_KERNEL(substitute_real, substitution, THREADS, ON_TURING ? 1 : 2) { substitute<1>(preamble, action); }
+ACTION_KERNEL(substitute_complex, substitution, THREADS, 1) { substitute<2>(preamble, action); }
 
 // The block's threads form a square of this side, and entries are dealt out to it cyclically, in rounds.
 constexpr int SIDE = 16;
 constexpr int ROUNDS = BLOCK_ORDER / SIDE;
 static_assert(SIDE * SIDE == THREADS, "the threads form a square");
 
-// One block factors the diagonal block in its registers, column by column. After a pivot that is not positive, the
-// columns before it hold their part of the factor, and the rest is as it was.
-template <int PARTS> SHARED_FN void factor_block(const job &job) {
+// One block of threads factors a member's diagonal block in its registers, column by column.
+template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, int member) {
     __shared__ Element<PARTS> unscaled[BLOCK_ORDER], scaled[BLOCK_ORDER];
-    begin(job, SUNZI_STAGE_FP64);
-    if (job.first_row && is_halted(&job)) return;
-    const sunzi_product &p = job.product;
-    if (threadIdx.x == 0) {
-        *job.info = 0;
-        count_terms(job, FP64_TERMS, factor_terms(&p));
-    }
-    const int order = (int)p.m;
+    const sunzi_view &a = action.block;
+    const int order = (int)a.rows;
+    int32_t verdict = verdict_so_far(&action.verdicts, member);
     const int down = threadIdx.x % SIDE;
     const int across = threadIdx.x / SIDE;
-    double *d = member_of(&p.d, PARTS, 0);
+    double *d = member_of(&a.at, PARTS, member);
     Element<PARTS> x[ROUNDS][ROUNDS]; // only the lower triangle takes registers
     UNROLL for (int j = 0; j < ROUNDS; j++) {
         UNROLL for (int i = j; i < ROUNDS; i++) {
             const int row = i * SIDE + down;
             const int column = j * SIDE + across;
             const bool stored = row < order && column <= row;
-            x[i][j] = stored ? load_entry(entry_of(&p.d, PARTS, d, row, column), PARTS) : value{0, 0};
+            x[i][j] = stored ? load_entry(entry_of(&a.at, PARTS, d, row, column), PARTS) : value{0, 0};
         }
     }
     UNROLL for (int round = 0; round < ROUNDS; round++) {
@@ -157,14 +140,11 @@ template <int PARTS> SHARED_FN void factor_block(const job &job) {
             }
             __syncthreads();
             const double pivot = unscaled[column].part[0];
-            if (!is_positive(pivot)) {
-                if (threadIdx.x == 0) *job.info = job.first_row + column + 1;
-                return;
-            }
+            verdict = verdict_on_pivot(&action.verdicts, verdict, column, pivot);
             if (const int row = threadIdx.x; row >= column && row < BLOCK_ORDER) {
-                const value entry = factor_entry(PARTS, unscaled[row], sqrt(pivot), row == column);
+                const value entry = factor_entry(PARTS, unscaled[row], root_of(pivot, verdict), row == column);
                 scaled[row] = entry;
-                if (row < order) store_entry(entry_of(&p.d, PARTS, d, row, column), PARTS, entry);
+                if (row < order) store_entry(entry_of(&a.at, PARTS, d, row, column), PARTS, entry);
             }
             __syncthreads();
             // Entries above the diagonal, or in columns that are done, take stale values, and are never used.
@@ -176,18 +156,14 @@ template <int PARTS> SHARED_FN void factor_block(const job &job) {
             }
         }
     }
+    if (threadIdx.x == 0) action.verdicts.info[member] = verdict;
 }
 
-KERNEL(factor_real, THREADS, 1) { factor_block<1>(job); }
-KERNEL(factor_complex, THREADS, 1) { factor_block<2>(job); }
-
-KERNEL(copy, THREADS, 4) {
-    begin(job, SUNZI_STAGE_SPLIT);
-    const sunzi_product &p = job.product;
-    const int parts = 1 + p.is_complex;
-    const uint32_t rows = (uint32_t)p.m;
-    for (uint32_t index = blockIdx.x * THREADS + threadIdx.x; index < rows * p.n; index += gridDim.x * THREADS) {
-        const value x = read_entry(&p.c, parts, 0, index % rows, index / rows);
-        store_entry(entry_of(&p.d, parts, member_of(&p.d, parts, 0), index % rows, index / rows), parts, x);
-    }
+template <int PARTS> SHARED_FN void factor(const preamble &preamble, const cholesky_block &action) {
+    begin(preamble, SUNZI_STAGE_FP64);
+    for (int member = blockIdx.x; member < action.block.members; member += gridDim.x)
+        factor_member<PARTS>(action, member);
 }
+
+ACTION_KERNEL(cholesky_real, cholesky_block, THREADS, 1) { factor<1>(preamble, action); }
+ACTION_KERNEL(cholesky_complex, cholesky_block, THREADS, 1) { factor<2>(preamble, action); }

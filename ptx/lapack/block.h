@@ -17,6 +17,25 @@ enum {
     SUBSTITUTE_SHARED_BYTES = (2 * SUBSTITUTE_ELEMENTS + 3 * BLOCK_ORDER) * DOUBLE_BYTES,
 };
 
+// The right-hand sides become the X for which T X = scale B, with T lower triangular; or zero if alpha is.
+struct substitution {
+    struct sunzi_view triangle, sides;
+    struct sunzi_scalar alpha, scale;
+};
+
+// Where a factorisation says, for each member, whether it has failed: 0, or the row of the first bad pivot, from 1.
+struct verdicts {
+    int32_t *info;
+    int32_t first_row;   // of the block in hand, in the whole matrix. The block at row 0 finds any value in `info`.
+    bool infinity_fails; // as a pivot of Cholesky's, which it does in cuSOLVER for the lower triangle
+};
+
+// The lower triangle becomes its Cholesky factor.
+struct cholesky_block {
+    struct sunzi_view block;
+    struct verdicts verdicts;
+};
+
 // sum - x y.
 SHARED_FN struct value subtract_product(int parts, struct value sum, struct value x, struct value y) {
     sum.re = fma(-x.re, y.re, sum.re);
@@ -65,23 +84,23 @@ SHARED_FN struct value right_side(const struct coefficient *beta, int parts, str
     return beta->is_one ? x : scale_add(beta, parts, x, nothing);
 }
 
-// Above zero, and not NaN. By integer instructions, since every thread asks.
-SHARED_FN bool is_positive(double x) { return double_bits(x) - 1 < (uint64_t)NONFINITE_FIELD << 52; }
+SHARED_FN int32_t verdict_so_far(const struct verdicts *v, int member) { return v->first_row ? v->info[member] : 0; }
+
+// A good pivot is above zero, and not NaN. By integer instructions, since every thread asks.
+SHARED_FN int32_t verdict_on_pivot(const struct verdicts *v, int32_t so_far, int column, double pivot) {
+    const bool is_good = double_bits(pivot) - 1 < ((uint64_t)NONFINITE_FIELD << 52) - v->infinity_fails;
+    return so_far || is_good ? so_far : v->first_row + column + 1;
+}
+
+// From a bad pivot on, dividing by an infinite root makes the columns zeros. So the products that are still queued find
+// ordinary data, and the other members of a batch lose no speed. The last action turns those columns into NaN.
+SHARED_FN double root_of(double pivot, int32_t verdict) { return verdict ? INFINITY : sqrt(pivot); }
 
 // An entry of a column of the Cholesky factor, whose pivot has the square root `root`.
 SHARED_FN struct value factor_entry(int parts, struct value x, double root, bool on_diagonal) {
     const struct value diagonal = {root, 0};
     const struct value below = {x.re / root, parts == 2 ? x.im / root : 0};
     return on_diagonal ? diagonal : below;
-}
-
-// The multiply-adds of substituting in, and of factoring, the block of an action.
-SHARED_FN uint64_t substitution_terms(const struct sunzi_product *p) {
-    return (uint64_t)(p->m * (p->m + 1) / 2) * (uint64_t)p->n * (uint64_t)p->batch;
-}
-
-SHARED_FN uint64_t factor_terms(const struct sunzi_product *p) {
-    return (uint64_t)(p->m * (p->m + 1) * (p->m + 2) / 6);
 }
 
 #endif

@@ -73,7 +73,7 @@ struct needs {
 SHARED_FN int glance(const struct job *job, const struct overview *o, struct needs worst) {
     const float EVEN_COSINE = 0.6F;
     const struct rules *t = &job->rules;
-    if (!has_terms(job) || is_halted(job)) return 0;
+    if (!has_terms(job)) return 0;
     if (!t->fixed && (t->depth <= 2 || min_float(o->worst[0].cosine, o->worst[1].cosine) < EVEN_COSINE)) return 0;
     const int need = worst.now;
     return need <= min_int(worst.hoped + 1, o->scheme.most) && need * o->scheme.products < t->hard_cost ? need : 0;
@@ -96,7 +96,7 @@ SHARED_FN struct needs first_needs(const struct job *job, const struct overview 
     const struct rules *t = &job->rules;
     const struct scheme *s = &o->scheme;
     struct needs needs = {NEED_NOTHING, NEED_NOTHING};
-    if (!tile_entries(job, tile) || is_halted(job)) return needs;
+    if (!tile_entries(job, tile)) return needs;
     needs.now = needs.hoped = NEED_FP64;
     if (!has_terms(job)) return needs;
     const struct belt a = belt_at(job, tile, 0, s->shares_scale);
@@ -128,7 +128,7 @@ SHARED_FN struct findings next_findings(const struct job *job, const struct over
 }
 
 // Whether the first count waits for the live slabs and the soundings.
-SHARED_FN bool looks_closer(const struct job *job) { return job->rules.refines && has_terms(job) && !is_halted(job); }
+SHARED_FN bool looks_closer(const struct job *job) { return job->rules.refines && has_terms(job); }
 
 // A tile's need once the second check has run. `s` may be the far scheme, for which the first check says nothing.
 SHARED_FN int second_need(const struct job *job, const struct scheme *s, const struct grid *grids, int index) {

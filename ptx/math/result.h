@@ -14,15 +14,19 @@ struct scalars {
     struct coefficient alpha, beta;
 };
 
-SHARED_FN struct coefficient read_coefficient(const struct sunzi_product *p, const struct sunzi_scalar *s) {
+SHARED_FN struct coefficient coefficient_of(bool is_complex, const struct sunzi_scalar *s) {
     const double *device = (const double *)s->device;
     struct coefficient f = {{device ? device[0] : s->value[0], 0}, true, false, false};
-    if (p->is_complex && !s->is_real) f.value.im = negated_if(s->conjugate, device ? device[1] : s->value[1]);
+    if (is_complex && !s->is_real) f.value.im = negated_if(s->conjugate, device ? device[1] : s->value[1]);
     uint64_t re = double_bits(f.value.re);
     f.is_real = !(double_bits(f.value.im) << 1);
     f.is_zero = f.is_real && !(re << 1);
     f.is_one = f.is_real && re == (uint64_t)0x3ff << 52;
     return f;
+}
+
+SHARED_FN struct coefficient read_coefficient(const struct sunzi_product *p, const struct sunzi_scalar *s) {
+    return coefficient_of(p->is_complex, s);
 }
 
 SHARED_FN struct scalars read_scalars(const struct sunzi_product *p) {

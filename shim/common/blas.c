@@ -174,3 +174,13 @@ bool sunzi_describe_blas(const struct sunzi_blas *blas, struct sunzi_product *pr
 }
 
 enum sunzi_operation sunzi_operation_of(enum sunzi_routine routine) { return routines[routine].operation; }
+
+struct sunzi_request sunzi_request_for(enum sunzi_routine routine, const struct sunzi_arguments *arguments,
+                                       const struct sunzi_product *p) {
+    const enum sunzi_operation operation = sunzi_operation_of(routine);
+    if (!sunzi_is_on_system(operation)) return (struct sunzi_request){operation, p, .count = 1};
+    struct sunzi_view a = {p->a, p->m, p->n, p->batch, p->is_complex};
+    a.at.structure = SUNZI_HERMITIAN;
+    a.at.stored = (uint8_t)p->triangle;
+    return (struct sunzi_request){operation, .system = {a, arguments->info}};
+}

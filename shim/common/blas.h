@@ -22,4 +22,8 @@ bool sunzi_describe_blas(const struct sunzi_blas *blas, struct sunzi_product *pr
 
 enum sunzi_operation sunzi_operation_of(enum sunzi_routine routine);
 
+// The request for a described call of one product, to which it points.
+struct sunzi_request sunzi_request_for(enum sunzi_routine routine, const struct sunzi_arguments *arguments,
+                                       const struct sunzi_product *product);
+
 #endif

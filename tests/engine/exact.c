@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emu/routines/actions.h"
+#include "ptx/math/result.h"
 
 // Errors are measured against the size of a sum's terms, and a sum in so many bits is off by under 2^-200 of that.
 enum { EXACT_BITS = 255 };
@@ -222,7 +222,12 @@ struct grade grade_residual(const struct problem *before, const struct problem *
 
 void substitute_plainly(struct problem *problem) {
     struct sunzi_product p = problem->product;
-    if (is_triangular(&p.b)) p = sunzi_transposed(&p);
+    if (is_triangular(&p.b)) {
+        p.m = problem->product.n;
+        p.n = problem->product.m;
+        p.a = transposed_view(p.b);
+        p.d = transposed_view(p.d);
+    }
     const int order = (int)p.m;
     for (int j = 0; j < p.n; j++)
         for (int step = 0; step < order; step++) {

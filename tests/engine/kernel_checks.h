@@ -37,7 +37,7 @@ static inline void check_in_two_passes(struct problem problem, bool takes_the_le
     tuning.workspace = tightest_workspace(&trial, tuning_on_this_card(tuning));
     const struct sunzi_tuning on_card = tuning_on_this_card(tuning);
     const struct sunzi_request request = request_of(&trial.before, &trial.product, trial.memory);
-    const size_t bytes = sunzi_predict(&request, &on_card).bytes - sunzi_head_bytes(&request);
+    const size_t bytes = sunzi_predict(&request, &on_card).bytes - sunzi_head_bytes();
     assert_true(sunzi_describe(&job, &trial.product, &on_card));
     assert_true(sunzi_plan(&plan, &job, &on_card, bytes, AIM_FASTEST) && plan.lean.members);
     const struct sunzi_outcome outcome = expect_the_model(&trial, &tuning);

@@ -277,6 +277,14 @@ static void cholesky_is_backward_stable_entry_by_entry(void **state) {
     }
 }
 
+// Programs that do not read `info` look for NaN, some only in the last entry.
+static void expect_nan_from(const struct sunzi_product *p, int bad_row, bool finite_before) {
+    const struct sunzi_matrix lower = p->triangle == SUNZI_LOWER ? p->d : transposed_view(p->d);
+    for (int column = finite_before ? 0 : bad_row; column < p->m; column++)
+        for (int row = column; row < p->m; row++)
+            assert_int_equal(isnan(*entry(p, &lower, 0, row, column)) != 0, column >= bad_row);
+}
+
 // Each spoils one minor, and the last minor too, which must not be the one reported.
 static void cholesky_names_the_first_minor_that_is_not_positive(void **state) {
     (void)state;
@@ -293,8 +301,21 @@ static void cholesky_names_the_first_minor_that_is_not_positive(void **state) {
         struct problem factored = copy_problem(&problem);
         assert_int_equal(factor(&factored, tuning_of(round + round / 3)), row + 1);
         assert_int_equal(stray_doubles(&problem, &factored), 0);
+        expect_nan_from(&factored.product, row, round % 3 != 2);
         free(problem.memory);
         free(factored.memory);
+    }
+}
+
+// As in cuSOLVER. LAPACK takes it in either triangle.
+static void an_infinite_pivot_fails_in_the_lower_triangle(void **state) {
+    (void)state;
+    enum { ORDER = 20, ROW = 7 };
+    for (int variant = 0; variant < 4; variant++) {
+        struct problem problem = cholesky_problem(variant, ORDER);
+        *entry(&problem.product, &problem.product.d, 0, ROW, ROW) = INFINITY;
+        assert_int_equal(factor(&problem, default_tuning()), problem.product.triangle == SUNZI_LOWER ? ROW + 1 : 0);
+        free(problem.memory);
     }
 }
 
@@ -310,6 +331,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_solve_with_alpha_zero_reads_nothing),
         cmocka_unit_test(cholesky_is_backward_stable_entry_by_entry),
         cmocka_unit_test(cholesky_names_the_first_minor_that_is_not_positive),
+        cmocka_unit_test(an_infinite_pivot_fails_in_the_lower_triangle),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

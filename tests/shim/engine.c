@@ -26,11 +26,24 @@ int sunzi_usual_moduli(bool is_complex, int precision, int fixed_moduli) {
 
 double sunzi_int8_rate(const struct sunzi_tuning *tuning) { return tuning->rates.int8; }
 
+// Cholesky's matrix too is taken as a product here.
+static struct sunzi_product product_in(const struct sunzi_request *request, int index) {
+    if (request->count) return request->products[index];
+    const struct sunzi_view *a = &request->system.a;
+    struct sunzi_product p = {
+        a->rows, a->rows, a->rows, a->members, .d = a->at, .triangle = a->at.stored, .is_complex = a->is_complex};
+    p.d.structure = SUNZI_GENERAL;
+    return p;
+}
+
+static int products_in(const struct sunzi_request *request) { return request->count ? request->count : 1; }
+
 // A roofline: a fixed time, 14 INT8 products, and the operands' trips through memory.
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning) {
     const double fixed_seconds = 50e-6, operations_a_term = 2 * 14, bytes_an_element = 44;
     struct sunzi_forecast forecast = {.status = SUNZI_OK, .seconds = fixed_seconds};
-    for (const struct sunzi_product *p = request->products; p < request->products + request->count; p++) {
+    for (int i = 0; i < products_in(request); i++) {
+        const struct sunzi_product own = product_in(request, i), *p = &own;
         double m = (double)p->m, n = (double)p->n, k = (double)p->k;
         forecast.seconds += (double)p->batch * (operations_a_term * m * n * k / tuning->rates.int8 +
                                                 bytes_an_element * (m + n) * k / tuning->rates.bandwidth);
@@ -123,15 +136,17 @@ static int factor(const struct member *t) {
 }
 
 static void compute(const struct sunzi_request *request) {
-    for (const struct sunzi_product *p = request->products; p < request->products + request->count; p++)
-        for (struct member t = {p, 0, 1 + p->is_complex}; t.index < p->batch; t.index++) {
+    for (int i = 0; i < products_in(request); i++) {
+        const struct sunzi_product p = product_in(request, i);
+        for (struct member t = {&p, 0, 1 + p.is_complex}; t.index < p.batch; t.index++) {
             if (request->operation == SUNZI_CHOLESKY)
-                *request->info = factor(&t);
+                request->system.info[t.index] = factor(&t);
             else if (request->operation == SUNZI_SOLVE)
                 solve(&t);
             else
                 multiply(&t, request->operation == SUNZI_RANK_2K);
         }
+    }
 }
 
 struct sunzi_ticket {
@@ -144,7 +159,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     static atomic_flag noting = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&noting)) continue;
     test_engine.request = *request;
-    test_engine.product = request->products[request->count - 1];
+    test_engine.product = product_in(request, products_in(request) - 1);
     test_engine.tuning = *tuning;
     test_engine.stream = stream;
     atomic_flag_clear(&noting);

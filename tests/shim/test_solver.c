@@ -51,7 +51,7 @@ static void on_a_stream(void) {
     REQUIRE(call(SUNZI_ENTRY_cusolverDnZpotrf, &x) == 0 && call(SUNZI_ENTRY_cusolverDnXpotrf, &x) == 0);
     const struct test_engine *seen = engine();
     REQUIRE(seen->runs == 2 && mock_of(library())->calls == 0 && seen->stream == dummy);
-    REQUIRE(seen->request.operation == SUNZI_CHOLESKY && seen->request.info == &info);
+    REQUIRE(seen->request.operation == SUNZI_CHOLESKY && seen->request.system.info == &info);
     REQUIRE(seen->product.triangle == SUNZI_UPPER && seen->product.d.data == dummy && !seen->product.is_complex);
     engine()->status = SUNZI_BROKEN;
     REQUIRE(call(SUNZI_ENTRY_cusolverDnDpotrf, &x) == EXECUTION_FAILED);

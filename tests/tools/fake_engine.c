@@ -26,10 +26,18 @@ enum sunzi_method sunzi_method_of(const struct sunzi_product *product, const str
     return product->k <= 64 && !tuning->moduli ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES;
 }
 
+// The sizes and the matrices of any request.
+static struct sunzi_product product_in(const struct sunzi_request *request) {
+    const struct sunzi_view *a = &request->system.a;
+    if (request->count) return *request->products;
+    return (struct sunzi_product){
+        a->rows, a->columns, a->columns, a->members, a->at, a->at, a->at, a->at, .is_complex = a->is_complex};
+}
+
 // A call takes 1 ms, and a byte of workspace for each entry of A.
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning) {
-    size_t bytes = (size_t)(request->products->m * request->products->k);
-    return (struct sunzi_forecast){bytes <= tuning->workspace ? SUNZI_OK : SUNZI_NO_MEMORY, 1e-3, bytes, bytes};
+    size_t bytes = (size_t)(product_in(request).m * product_in(request).k);
+    return (struct sunzi_forecast){bytes <= tuning->workspace ? SUNZI_OK : SUNZI_NO_MEMORY, 1e-3, bytes, bytes, 0};
 }
 
 struct sunzi_ticket {
@@ -39,9 +47,10 @@ struct sunzi_ticket {
 // Its multiply stage runs at 100 TOP/s.
 enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct sunzi_tuning *tuning, void *stream,
                             struct sunzi_ticket **ticket) {
-    const struct sunzi_product *product = request->products;
+    const struct sunzi_product own = product_in(request);
+    const struct sunzi_product *product = &own;
     if (stream || !product->a.data || !product->b.data || !product->d.data) return SUNZI_DRIVER_ERROR;
-    if (request->operation == SUNZI_CHOLESKY && !request->info) return SUNZI_DRIVER_ERROR;
+    if (request->operation == SUNZI_CHOLESKY && !request->system.info) return SUNZI_DRIVER_ERROR;
     if (sunzi_predict(request, tuning).status != SUNZI_OK) return SUNZI_NO_MEMORY;
     if (!ticket) return SUNZI_OK;
     *ticket = malloc(sizeof **ticket);

@@ -56,7 +56,7 @@ struct sunzi_product packed_product(const struct sunzi_shape *shape) {
 
 struct prediction predict_call(const struct sunzi_card *card, const struct sunzi_shape *shape) {
     struct sunzi_product product = packed_product(shape);
-    struct sunzi_request request = {.operation = sunzi_operation_of(shape->routine), .products = &product, .count = 1};
+    struct sunzi_request request = sunzi_request_for(shape->routine, &(struct sunzi_arguments){0}, &product);
     struct sunzi_tuning tuning = sunzi_tuning_of(card);
     struct sunzi_forecast forecast = sunzi_predict(&request, &tuning);
     struct prediction prediction = {.moduli = sunzi_usual_moduli(shape->is_complex, tuning.precision, tuning.moduli),

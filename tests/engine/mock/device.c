@@ -190,19 +190,24 @@ CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const C
     return CUDA_SUCCESS;
 }
 
-// The control block opens the workspace, and the residues are its last array.
-static void check_workspace(const struct stream *stream, const struct job *job) {
-    const void *last = job->residues ? (void *)(job->residues - 1) : job->control;
-    if (job->control) mock_insist(mock_is_usable(stream, job->control, last), "a launch into memory that is not held");
+// A product's control block opens the workspace, and the residues are its last array.
+static struct launch launch_of(CUfunction function, void **parameters) {
+    const struct job *job = parameters[1] ? NULL : parameters[0];
+    struct launch launch = {.function = function, .preamble = parameters[0]};
+    if (job) launch.first = job->control;
+    if (job) launch.last = job->residues ? (void *)(job->residues - 1) : job->control;
+    if (!strcmp(function->name, "sunzi_report")) launch.slate = ((const struct report *)parameters[1])->slate;
+    return launch;
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra) {
     ENTER;
-    const struct job *job = kernelParams[0];
+    const struct launch launch = launch_of(f, kernelParams);
     struct stream *stream = mock_stream(config->hStream);
     mock_insist(config->gridDimX > 0, "a launch of no blocks");
     mock_insist(f->context == current, "a launch of another context's function");
-    check_workspace(stream->graph ? NULL : stream, job);
+    mock_insist(!launch.first || mock_is_usable(stream->graph ? NULL : stream, launch.first, launch.last),
+                "a launch into memory that is not held");
     for (const CUlaunchAttribute *a = config->attrs; a < config->attrs + config->numAttrs; a++) {
         mock.overlapping += a->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
         if (a->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
@@ -213,11 +218,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
     mock.most_shared = max_int(mock.most_shared, (int)config->sharedMemBytes);
     mock.most_blocks = max_int(mock.most_blocks, (int)config->gridDimX);
     if (stream->graph) {
-        mock_capture_launch(stream, f, job);
+        mock_capture_launch(stream, &launch);
         return CUDA_SUCCESS;
     }
     mock_enqueue(stream);
-    if (job->slate && job->opens_call) mock_report_when_done(stream, job->slate);
+    if (launch.slate) mock_report_when_done(stream, launch.slate);
     return CUDA_SUCCESS;
 }
 

@@ -49,29 +49,29 @@ void mock_drop_dependencies(CUstream stream) {
     mock_stream(stream)->frontier_size = 0;
 }
 
-static void use_workspace(const struct stream *stream, const struct job *job, CUgraphNode node) {
+static void use_workspace(const struct stream *stream, const struct launch *launch, CUgraphNode node) {
     struct use *use = stream->graph->uses;
-    while (use < stream->graph->uses + COUNT_OF(stream->graph->uses) - 1 && use->first != job->control) use++;
-    if (use->first != job->control) FIND_VACANT(use, stream->graph->uses, first);
+    while (use < stream->graph->uses + COUNT_OF(stream->graph->uses) - 1 && use->first != launch->first) use++;
+    if (use->first != launch->first) FIND_VACANT(use, stream->graph->uses, first);
     bool follows = !use->first;
     for (size_t i = 0; i < stream->frontier_size; i++) follows |= stream->frontier[i] == use->node;
     mock_insist(follows, "two nodes could use one workspace at once");
-    const void *last = job->residues ? (void *)(job->residues - 1) : job->control;
-    *use = (struct use){job->control, (uintptr_t)last > (uintptr_t)use->last ? last : use->last, node};
+    const void *last = launch->last;
+    *use = (struct use){launch->first, (uintptr_t)last > (uintptr_t)use->last ? last : use->last, node};
 }
 
-void mock_capture_launch(struct stream *stream, CUfunction function, const struct job *job) {
+void mock_capture_launch(struct stream *stream, const struct launch *launch) {
     CUgraph graph = stream->graph;
     CUgraphNode node = (CUgraphNode)++graph->nodes;
-    graph->topology = graph->topology * 1000003 + (uintptr_t)function;
-    if (job->control) use_workspace(stream, job, node);
+    graph->topology = graph->topology * 1000003 + (uintptr_t)launch->function;
+    if (launch->first) use_workspace(stream, launch, node);
     stream->frontier[0] = node;
     stream->frontier_size = 1;
-    if (!job->slate || !job->opens_call) return;
+    if (!launch->slate) return;
     size_t count = 0;
     while (graph->slates[count]) count++;
     mock_insist(count + 1 < MOST_SLATES, "too many tickets in a graph");
-    graph->slates[count] = job->slate;
+    graph->slates[count] = launch->slate;
 }
 
 unsigned long long mock_topology(CUgraph graph) {

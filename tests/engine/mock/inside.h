@@ -48,6 +48,13 @@ struct stream {
     bool held, invalidated;
 };
 
+struct launch {
+    CUfunction function;
+    const struct preamble *preamble;
+    const void *first, *last;  // bytes of workspace that a product's kernel uses, or null
+    struct sunzi_slate *slate; // that it writes, or null
+};
+
 // The rest need the lock.
 struct stream *mock_stream(CUstream handle);
 
@@ -55,7 +62,7 @@ struct stream *mock_stream(CUstream handle);
 int mock_enqueue(struct stream *stream);
 void mock_report_when_done(struct stream *stream, struct sunzi_slate *slate);
 void mock_report(struct sunzi_slate *slate);
-void mock_capture_launch(struct stream *stream, CUfunction function, const struct job *job);
+void mock_capture_launch(struct stream *stream, const struct launch *launch);
 bool mock_is_capturing(void);
 
 void mock_notice_frees(const struct stream *stream, int position);

@@ -10,7 +10,7 @@ struct CUevent_st {
 };
 
 // A slate that a call will write when its stream gets that far.
-static struct report {
+static struct due_report {
     struct sunzi_slate *slate;
     const struct stream *stream;
     int position;
@@ -58,13 +58,13 @@ void mock_report(struct sunzi_slate *slate) {
 }
 
 void mock_report_when_done(struct stream *stream, struct sunzi_slate *slate) {
-    struct report *report;
+    struct due_report *report;
     if (!stream->held) {
         mock_report(slate);
         return;
     }
     FIND_VACANT(report, reports, slate);
-    *report = (struct report){slate, stream, stream->queued};
+    *report = (struct due_report){slate, stream, stream->queued};
 }
 
 void mock_hold(CUstream stream) {
@@ -81,7 +81,7 @@ void mock_finish_until(CUstream stream, int position) {
     LOCKED;
     struct stream *s = mock_stream(stream);
     s->done = max_int(s->done, position);
-    for (struct report *report = reports; report < reports + COUNT_OF(reports); report++) {
+    for (struct due_report *report = reports; report < reports + COUNT_OF(reports); report++) {
         if (!report->slate || report->stream != s || report->position > position) continue;
         mock_report(report->slate);
         report->slate = NULL;

@@ -1,0 +1,44 @@
+// The steps that every routine is made of.
+#include "emu/routines/routines.h"
+
+void *sunzi_stack_bytes(struct walk *walk, size_t bytes) {
+    void *start = (void *)(walk->scratch + walk->stacked);
+    walk->stacked += sunzi_aligned(bytes);
+    walk->peak = MAX(walk->peak, walk->stacked);
+    return start;
+}
+
+struct sunzi_view sunzi_temporary(struct walk *walk, struct sunzi_view like, int64_t rows, int64_t columns) {
+    const size_t bytes = (size_t)(rows * columns * like.members) * (sizeof(double) << like.is_complex);
+    const struct sunzi_matrix at = {
+        .data = sunzi_stack_bytes(walk, bytes), .row_stride = 1, .column_stride = rows, .batch_stride = rows * columns};
+    return (struct sunzi_view){at, rows, columns, like.members, like.is_complex};
+}
+
+void sunzi_copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to) {
+    assert(from.rows == to.rows && from.columns == to.columns);
+    if (is_empty(to)) return;
+    add_copy(walk, lies_along_rows(to.at) ? (struct copy){transposed(from), transposed(to)} : (struct copy){from, to});
+}
+
+void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta, struct operands x) {
+    assert(x.a.rows == x.d.rows && x.a.columns == x.b.rows && x.b.columns == x.d.columns);
+    if (is_empty(x.d)) return;
+    assert(x.a.columns > 0);
+    if (lies_along_rows(x.d.at)) // D' = alpha B' A' + beta C'
+        x = (struct operands){transposed(x.b), transposed(x.a), transposed(x.c), transposed(x.d)};
+    const struct sunzi_product product = {.m = x.d.rows,
+                                          .n = x.d.columns,
+                                          .k = x.a.columns,
+                                          .batch = x.d.members,
+                                          .a = x.a.at,
+                                          .b = x.b.at,
+                                          .c = general(x.c).at,
+                                          .d = general(x.d).at,
+                                          .alpha = alpha,
+                                          .beta = beta,
+                                          .triangle = x.d.at.structure ? x.d.at.stored : SUNZI_FULL,
+                                          .is_complex = x.d.is_complex,
+                                          .hermitian = x.d.is_complex && x.d.at.structure == SUNZI_HERMITIAN};
+    add_product_as_it_is(walk, &product);
+}

@@ -1,0 +1,25 @@
+// What every kernel is told of the call that it is a part of.
+#ifndef SUNZI_PTX_BASE_PREAMBLE_H
+#define SUNZI_PTX_BASE_PREAMBLE_H
+
+#include "ptx/base/product.h"
+
+// What the kernels count and time for the log, in the workspace.
+struct tally {
+    int32_t stage; // that is running
+    uint64_t stage_start;
+    struct sunzi_outcome outcome;
+};
+
+struct preamble {
+    struct tally *tally; // null unless the call reports
+    bool opens_call;     // this is the call's first kernel
+};
+
+// The arguments of a call's last kernel, which hands the tally to the host.
+struct report {
+    struct sunzi_slate *slate;
+    uint64_t other_terms; // of the actions that are not products, all in FP64
+};
+
+#endif
