@@ -27,6 +27,7 @@ struct sunzi_device {
     int fp32_per_fp64; // the driver's ratio, which ignores FP64 tensor cores
     size_t memory;
     char name[128];
+    bool lacks_pools, lacks_virtual_memory; // as some vGPUs do
 };
 
 enum { SUNZI_MAX_DEVICES = 64, SUNZI_OLDEST_SM = 75 };
@@ -98,7 +99,7 @@ struct sunzi_tuning {
     struct sunzi_rates rates;
     size_t workspace;    // most bytes of device memory, for all of the process's calls on the card together
     bool auto_workspace; // take the least that keeps nearly all the speed, and only a share of what is free
-    // If the card is short of memory, and the parcels that fit would take longer than this, refuse. 0 never refuses.
+    // If the parcels that fit the memory to be had would take longer than this, refuse. 0 never refuses.
     double native_seconds;
     int sm_target;           // the multiprocessors to fill, or 0 for all
     bool mma_only;           // use the mma.sync kernel on Hopper too

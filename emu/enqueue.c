@@ -4,6 +4,7 @@
 
 #include <sys/param.h>
 
+#include "emu/device/kernels.h"
 #include "emu/plan/cost.h"
 #include "emu/plan/launches.h"
 #include "emu/plan/prepare.h"
@@ -40,7 +41,8 @@ static bool may_overlap(const struct lease *lease) {
 static void launch_with(struct queue *q, enum kernel kernel, int64_t portions, struct preamble *preamble,
                         const void *action) {
     if (q->walk.stopped) return;
-    *preamble = (struct preamble){.tally = q->report.slate ? &q->head->tally : NULL, .opens_call = !q->launched};
+    *preamble = (struct preamble){
+        .turn = q->lease->turn, .tally = q->report.slate ? &q->head->tally : NULL, .opens_call = !q->launched};
     q->launched = true;
     const struct launch launch = {kernel, (int)MIN(portions, most_blocks(q, kernel)), q->lease->stream,
                                   may_overlap(q->lease)};
@@ -171,6 +173,9 @@ static void enqueue_product(struct walk *walk, const struct sunzi_product *produ
     case SUNZI_IN_FP64: finish_hard_tiles(q); break;
     default: compute_by_residues(q, &plan);
     }
+    if (q->lease->turn.may_give_way)
+        launch_writer(q, KERNEL_understudy, (int64_t)q->job.tile_count * (TILE * TILE / THREADS));
+    q->report.product_terms += (uint64_t)(product->m * product->n * product->k * product->batch);
     if (!verifies || q->walk.stopped) return;
     launch(q, KERNEL_verify, 1);
     q->walk.stopped = false; // the result stands without it
@@ -184,6 +189,12 @@ static void enqueue_action(struct walk *walk, const struct action *action) {
     q->wrote |= !walk->stopped;
 }
 
+// Around a call in a shared workspace. Returns whether that went well.
+static bool mark_turn(const struct lease *lease, enum kernel kernel) {
+    const struct launch launch = {kernel, .blocks = 1, .stream = lease->stream};
+    return !lease->turn.lock || !sunzi_launch(lease->context, launch, &(struct preamble){0}, &lease->turn);
+}
+
 enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struct lease *lease,
                                 struct sunzi_slate *slate) {
     struct queue q = {
@@ -192,9 +203,12 @@ enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struc
         .head = (struct head *)lease->base,
         .front_bytes = sunzi_head_bytes() + lease->scratch_bytes,
         .report.slate = slate};
+    if (!mark_turn(lease, KERNEL_take_turn)) return SUNZI_DRIVER_ERROR;
     sunzi_walk(&q.walk, request);
-    if (q.walk.stopped) return q.wrote && !sunzi_is_repeatable(request) ? SUNZI_BROKEN : SUNZI_DRIVER_ERROR;
+    const bool failed = q.walk.stopped;
     // If only this fails, the result stands and the ticket stays open.
     if (slate) launch_with(&q, KERNEL_report, 1, &(struct preamble){0}, &q.report);
-    return SUNZI_OK;
+    if (!mark_turn(lease, KERNEL_end_turn)) return SUNZI_BROKEN;
+    if (!failed) return SUNZI_OK;
+    return q.wrote && !sunzi_is_repeatable(request) ? SUNZI_BROKEN : SUNZI_DRIVER_ERROR;
 }

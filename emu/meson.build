@@ -7,8 +7,9 @@ planning = static_library('planning', planning_sources, constants, include_direc
                           c_args: '-fno-math-errno')
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
 
-emu_sources = files('device/context.c', 'device/device.c', 'device/diagnosis.c', 'device/driver.c', 'device/graph.c',
-                    'device/janitor.c', 'device/ledger.c', 'device/pool.c', 'device/ticket.c', 'enqueue.c', 'run.c')
+emu_sources = files('device/backing.c', 'device/context.c', 'device/device.c', 'device/diagnosis.c', 'device/driver.c',
+                    'device/graph.c', 'device/janitor.c', 'device/kernels.c', 'device/ledger.c', 'device/plain.c',
+                    'device/pool.c', 'device/ticket.c', 'device/tie.c', 'enqueue.c', 'run.c')
 emu = static_library('emu', emu_sources, constants, kernel_images,
                      include_directories: root, dependencies: cuda_headers, link_with: planning, pic: true)
 emu_dep = declare_dependency(link_with: emu, include_directories: root,

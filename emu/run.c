@@ -3,27 +3,31 @@
 #include "emu/enqueue.h"
 #include "emu/plan/prepare.h"
 
-static bool would_lose(const struct sunzi_request *request, const struct lease *lease) {
+// Plans the call as it will be queued, so that a plan that fails does so while the call can still be forwarded.
+static enum sunzi_status weigh(const struct sunzi_request *request, const struct lease *lease) {
     const struct sunzi_tuning *tuning = lease->tuning;
-    return lease->card_is_short && tuning->native_seconds > 0 &&
-           sunzi_prepare(request, tuning, lease->bytes, AIM_FASTEST).seconds >= tuning->native_seconds;
+    const struct sunzi_forecast granted = sunzi_prepare(request, tuning, lease->bytes, AIM_FASTEST);
+    if (granted.status != SUNZI_OK) return granted.status;
+    return tuning->native_seconds > 0 && granted.seconds >= tuning->native_seconds ? SUNZI_NO_MEMORY : SUNZI_OK;
 }
 
 // When the owner cannot deliver what it offered, smaller parcels may still do.
-static enum sunzi_status reserve(const struct sunzi_request *request, const struct owner *owner, struct lease *lease,
-                                 struct sunzi_forecast forecast) {
-    for (size_t wanted = forecast.bytes;;) {
-        const bool was_short = lease->card_is_short;
-        enum sunzi_status status = owner->offer(lease, wanted, forecast.least_bytes);
+static enum sunzi_status reserve(const struct sunzi_request *request, const struct owner *owner, struct lease *lease) {
+    for (size_t wanted = lease->wanted;;) {
+        enum sunzi_status status = owner->offer(lease, wanted);
         if (status != SUNZI_OK) return status;
-        lease->card_is_short |= was_short;
-        const bool loses = would_lose(request, lease);
-        status = loses ? SUNZI_NO_MEMORY : owner->take(lease);
+        const enum sunzi_status verdict = weigh(request, lease);
+        status = verdict == SUNZI_OK ? owner->take(lease) : verdict;
         if (status == SUNZI_OK) return status;
         owner->end(lease);
-        if (status != SUNZI_NO_MEMORY || loses || lease->bytes == forecast.least_bytes) return status;
-        wanted = sunzi_between(lease->bytes / 2, forecast.least_bytes, wanted);
+        if (verdict != SUNZI_OK || status != SUNZI_NO_MEMORY || lease->bytes == lease->least) return status;
+        wanted = sunzi_between(lease->bytes / 2, lease->least, wanted);
     }
+}
+
+static const struct owner *owner_of(const struct lease *lease) {
+    if (lease->capture.graph) return &sunzi_graph_owner;
+    return lease->context->device->lacks_pools ? &sunzi_plain_owner : &sunzi_pool_owner;
 }
 
 // The caller's tuning, on the card as it is.
@@ -35,17 +39,19 @@ static struct sunzi_tuning tuning_in(const struct context *context, struct sunzi
 }
 
 static enum sunzi_status run(const struct sunzi_request *request, struct lease *lease, struct sunzi_ticket **ticket) {
-    const struct owner *owner = lease->capture.graph ? &sunzi_graph_owner : &sunzi_pool_owner;
+    const struct owner *owner = owner_of(lease);
     const struct sunzi_forecast forecast =
         sunzi_prepare(request, lease->tuning, owner->budget(lease->tuning->workspace), sunzi_aim_of(lease->tuning));
     if (forecast.status != SUNZI_OK) return forecast.status;
-    if (forecast.least_bytes > lease->tuning->workspace) return SUNZI_NO_MEMORY;
+    if (forecast.least_bytes > owner->share(lease->tuning->workspace)) return SUNZI_NO_MEMORY;
+    lease->wanted = forecast.bytes;
+    lease->least = forecast.least_bytes;
     lease->scratch_bytes = forecast.scratch_bytes;
     if (!ticket && forecast.bytes == sunzi_head_bytes()) { // which no kernel would then use
         lease->bytes = forecast.bytes;
         return sunzi_enqueue(request, lease, NULL);
     }
-    enum sunzi_status status = reserve(request, owner, lease, forecast);
+    enum sunzi_status status = reserve(request, owner, lease);
     if (status != SUNZI_OK) return status;
 
     struct sunzi_ticket *taken = ticket ? sunzi_ticket_take(lease->context, lease->capture.graph) : NULL;

@@ -1,4 +1,4 @@
-// The kernels as loaded into one CUDA context, and launching them.
+// What the engine keeps for each CUDA context.
 #ifndef SUNZI_EMU_DEVICE_CONTEXT_H
 #define SUNZI_EMU_DEVICE_CONTEXT_H
 
@@ -21,25 +21,21 @@ struct context {
     bool overlaps;                // the kernels can wait for the one before them, so they may start early
     struct ticket_page *_Atomic tickets;
     pthread_mutex_t ledger_lock;
-    struct account *accounts; // emu/device/ledger.c's
+    struct account *accounts;       // emu/device/ledger.c's
+    struct allocation *allocations; // plain.c's, under the same lock
+    struct arena *arena;            // graph.c's
+    CUdeviceptr arena_lock;
 };
 
 // Finds the current context's record, and loads the kernels on first use.
 enum sunzi_status sunzi_context(const struct driver *cu, const struct sunzi_device *device, struct context **found);
 
-// The record of the context with that id, or null if no call has made one.
-struct context *sunzi_context_with_id(unsigned long long id);
+// All the records, as a list.
+struct context *sunzi_contexts(void);
 
-struct launch {
-    enum kernel kernel;
-    int blocks;
-    CUstream stream;
-    bool overlaps; // a programmatic dependent launch
-};
-
-// A product's kernels take only the job that the preamble opens, and `action` is then null.
-CUresult sunzi_launch(const struct context *context, struct launch launch, const struct preamble *preamble,
-                      const void *action);
+// Returns what `work` does in the card's primary context, or false if that has no record. It is the only context that
+// the janitor's thread can hold on to.
+bool sunzi_in_primary_context(const struct driver *cu, int ordinal, bool (*work)(struct context *context));
 
 enum sunzi_status sunzi_status_of(CUresult result);
 

@@ -9,6 +9,8 @@ static bool describe(const struct driver *cu, struct sunzi_device *d) {
     CUdevice device;
     int major = 0;
     int minor = 0;
+    int has_pools = 0;
+    int has_virtual_memory = 0;
     const struct {
         CUdevice_attribute attribute;
         int *into;
@@ -20,6 +22,8 @@ static bool describe(const struct driver *cu, struct sunzi_device *d) {
         {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, &d->memory_clock_khz},
         {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, &d->memory_bus_bits},
         {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, &d->fp32_per_fp64},
+        {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, &has_pools},
+        {CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED, &has_virtual_memory},
     };
     if (cu->cuDeviceGet(&device, d->ordinal) || cu->cuDeviceGetName(d->name, sizeof d->name - 1, device) ||
         cu->cuDeviceTotalMem(&d->memory, device))
@@ -27,6 +31,8 @@ static bool describe(const struct driver *cu, struct sunzi_device *d) {
     for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++)
         if (cu->cuDeviceGetAttribute(wanted[i].into, wanted[i].attribute, device)) return false;
     d->sm = 10 * major + minor;
+    d->lacks_pools = !has_pools;
+    d->lacks_virtual_memory = !has_virtual_memory;
     return true;
 }
 

@@ -38,6 +38,7 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *depende
     X(cuStreamGetId)                                                                                                   \
     X(cuStreamSynchronize)                                                                                             \
     X(cuEventCreate)                                                                                                   \
+    X(cuEventDestroy)                                                                                                  \
     X(cuEventRecord)                                                                                                   \
     X(cuEventQuery)                                                                                                    \
     X(cuEventSynchronize)                                                                                              \
@@ -46,6 +47,7 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *depende
     X(cuLaunchHostFunc)                                                                                                \
     X(cuModuleLoadData)                                                                                                \
     X(cuModuleUnload)                                                                                                  \
+    X(cuModuleGetGlobal)                                                                                               \
     X(cuModuleGetFunction)                                                                                             \
     X(cuFuncGetAttribute)                                                                                              \
     X(cuFuncSetAttribute)                                                                                              \
@@ -66,6 +68,8 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *depende
     X(cuMemMap)                                                                                                        \
     X(cuMemUnmap)                                                                                                      \
     X(cuMemSetAccess)                                                                                                  \
+    X(cuMemAlloc)                                                                                                      \
+    X(cuMemFree)                                                                                                       \
     X(cuMemAllocFromPoolAsync)                                                                                         \
     X(cuMemFreeAsync)                                                                                                  \
     X(cuMemHostRegister)                                                                                               \
@@ -75,12 +79,9 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *depende
 // Only libsunzi-cpu.so's transfers need these. If `can_transfer` is false, some are null.
 #define TRANSFER_FUNCTIONS(X)                                                                                          \
     X(cuDeviceGetCount)                                                                                                \
-    X(cuMemAlloc)                                                                                                      \
-    X(cuMemFree)                                                                                                       \
     X(cuMemcpyHtoDAsync)                                                                                               \
     X(cuMemcpyDtoHAsync)                                                                                               \
-    X(cuStreamWaitEvent)                                                                                               \
-    X(cuEventDestroy)
+    X(cuStreamWaitEvent)
 
 struct driver {
 #define SLOT(name) __typeof__(name) *(name);

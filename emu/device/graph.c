@@ -1,190 +1,167 @@
-// The owner of a captured call's workspace: the graph, through a user object. Memory nodes would forbid cloning and
-// nesting it. All of a graph's calls on one stream share a range of addresses, which is backed as far as they need.
+// The owner of a captured call's workspace: one arena, which all the graphs of a context share. Memory nodes would
+// forbid cloning and nesting a graph, and event nodes its use in a conditional one. So replays take turns under a lock
+// on the card, which a call's first kernel waits for and its last one opens.
+//
+// A waiting kernel holds a multiprocessor and one of the card's slots for kernels, and enough of them would starve the
+// call whose turn it is. So past a limit they give way, and the understudy does their products with no workspace. A
+// call with temporaries cannot give way, so no more graphs than that limit may have such calls.
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "emu/device/backing.h"
 #include "emu/device/janitor.h"
+#include "emu/device/tie.h"
 #include "emu/device/workspace.h"
 
-struct mapping {
-    struct mapping *next;
-    size_t start, bytes;
+enum { CONCURRENT_KERNELS = 128 }; // on every card from Turing on
+
+// A graph that has called on the arena, with all its copies.
+struct tenant {
+    struct tenant *next;
+    struct capture capture;
+    CUgraphNode last; // of its last call
+    bool has_temporaries;
+    atomic_bool is_gone;
 };
 
-// A capture's stream is used by one thread at a time, so only the list needs the lock.
-struct graph_workspace {
-    struct graph_workspace *next;
-    int ordinal;
-    cuuint64_t capture;
-    CUstream stream;
-    pthread_t thread; // tells per-thread streams apart
-    CUgraphNode last; // of the last call that used it
-    CUdeviceptr base;
-    size_t range, mapped;
-    struct mapping *mappings;
-    atomic_bool dead;
+// A kind of call that once got less than it wanted.
+struct shortfall {
+    struct shortfall *next;
+    size_t wanted, least, granted;
 };
 
+// It is backed as far as its calls need, until its last tenant is gone.
+struct arena {
+    struct backing backing;
+    size_t ceiling; // the most that the backing could have had at the last look
+    struct tenant *tenants;
+    struct shortfall *shortfalls;
+};
+
+// Guards every arena from an offer to its end. Launches into a graph never wait, so that is short.
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct graph_workspace *workspaces;
-static atomic_size_t held[SUNZI_MAX_DEVICES];
 
-size_t sunzi_graph_bytes(int ordinal) { return held[ordinal]; }
-
-// A user object's destructor also runs if the graph refuses it.
-struct tie {
-    void (*_Atomic on_end)(void *);
-    void *argument;
-};
-
-static void untie(void *object) {
-    struct tie *tie = object;
-    if (tie->on_end) tie->on_end(tie->argument);
-    free(tie);
-}
-
-CUresult sunzi_tie_to_graph(const struct driver *cu, CUgraph graph, void (*on_end)(void *), void *argument) {
-    struct tie *tie = malloc(sizeof *tie);
-    if (!tie) return CUDA_ERROR_OUT_OF_MEMORY;
-    *tie = (struct tie){on_end, argument};
-    CUuserObject object;
-    CUresult result = cu->cuUserObjectCreate(&object, tie, untie, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-    if (result) {
-        free(tie);
-        return result;
-    }
-    result = cu->cuGraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE);
-    if (!result) return CUDA_SUCCESS;
-    tie->on_end = NULL;
-    (void)cu->cuUserObjectRelease(object, 1);
-    return result;
-}
-
-static void mark_dead(void *workspace) {
-    ((struct graph_workspace *)workspace)->dead = true;
-    sunzi_wake_janitor();
-}
-
-// Unlike cuMemFree, none of this waits for the card or needs a context.
-static void destroy(const struct driver *cu, struct graph_workspace *w) {
-    for (struct mapping *next; w->mappings; w->mappings = next) {
-        next = w->mappings->next;
-        (void)cu->cuMemUnmap(w->base + w->mappings->start, w->mappings->bytes);
-        free(w->mappings);
-    }
-    if (w->base) (void)cu->cuMemAddressFree(w->base, w->range);
-    held[w->ordinal] -= w->mapped;
-    free(w);
-}
-
-static struct graph_workspace *unlist_a_dead_one(void) {
+size_t sunzi_graph_bytes(int ordinal) {
+    size_t bytes = 0;
     pthread_mutex_lock(&lock);
-    struct graph_workspace **link = &workspaces;
-    while (*link && !(*link)->dead) link = &(*link)->next;
-    struct graph_workspace *dead = *link;
-    if (dead) *link = dead->next;
+    for (const struct context *c = sunzi_contexts(); c; c = c->next)
+        if (c->device->ordinal == ordinal && c->arena) bytes += c->arena->backing.bytes;
     pthread_mutex_unlock(&lock);
-    return dead;
+    return bytes;
 }
 
-bool sunzi_free_dead_graphs(const struct driver *cu) {
-    for (struct graph_workspace *dead; (dead = unlist_a_dead_one());) destroy(cu, dead);
+static void drop_gone_tenants(struct arena *arena) {
+    for (struct tenant **link = &arena->tenants, *tenant; (tenant = *link);) {
+        if (tenant->is_gone) {
+            *link = tenant->next;
+            free(tenant);
+        } else {
+            link = &tenant->next;
+        }
+    }
+    for (struct shortfall *next; !arena->tenants && arena->shortfalls; arena->shortfalls = next) {
+        next = arena->shortfalls->next;
+        free(arena->shortfalls);
+    }
+}
+
+static bool free_if_vacant(struct context *context) {
+    struct backing unused = {0};
+    pthread_mutex_lock(&lock);
+    struct arena *arena = context->arena;
+    if (arena) drop_gone_tenants(arena);
+    if (arena && !arena->tenants) {
+        unused = arena->backing;
+        arena->backing = (struct backing){0};
+    }
+    pthread_mutex_unlock(&lock);
+    sunzi_free_backing(context, &unused);
     return false;
 }
 
-static bool serves(const struct graph_workspace *w, const struct lease *lease) {
-    return w->capture == lease->capture.id && w->stream == lease->stream && !w->dead &&
-           w->ordinal == lease->context->device->ordinal &&
-           (w->stream != CU_STREAM_PER_THREAD || pthread_equal(w->thread, pthread_self()));
+static bool free_vacant_arenas(const struct driver *cu) {
+    for (struct context *c = sunzi_contexts(); c; c = c->next)
+        if (c->device->lacks_virtual_memory)
+            sunzi_in_primary_context(cu, c->device->ordinal, free_if_vacant);
+        else
+            free_if_vacant(c);
+    return false;
 }
 
-static struct graph_workspace *find_workspace(const struct lease *lease) {
-    pthread_mutex_lock(&lock);
-    struct graph_workspace *w = workspaces;
-    while (w && !serves(w, lease)) w = w->next;
-    pthread_mutex_unlock(&lock);
-    if (w || !(w = malloc(sizeof *w))) return w;
+static void mark_gone(void *tenant) {
+    ((struct tenant *)tenant)->is_gone = true;
+    sunzi_wake_janitor();
+}
 
-    *w = (struct graph_workspace){.ordinal = lease->context->device->ordinal,
-                                  .capture = lease->capture.id,
-                                  .stream = lease->stream,
-                                  .thread = pthread_self()};
-    if (sunzi_tie_to_graph(lease->context->cu, lease->capture.graph, mark_dead, w)) {
-        free(w);
+static struct tenant *find_tenant(struct arena *arena, const struct lease *lease) {
+    struct tenant *tenant = arena->tenants;
+    while (tenant && (tenant->capture.id != lease->capture.id || tenant->capture.graph != lease->capture.graph))
+        tenant = tenant->next;
+    if (tenant || !(tenant = malloc(sizeof *tenant))) return tenant;
+    *tenant = (struct tenant){.next = arena->tenants, .capture = lease->capture};
+    sunzi_give_janitor_chore(free_vacant_arenas);
+    if (sunzi_tie_to_graph(lease->context->cu, lease->capture.graph, mark_gone, tenant)) {
+        free(tenant);
         return NULL;
     }
-    pthread_mutex_lock(&lock);
-    w->next = workspaces;
-    workspaces = w;
-    pthread_mutex_unlock(&lock);
-    return w;
+    arena->tenants = tenant;
+    return tenant;
 }
 
-static size_t budget(size_t limit) { return limit / CROWD_SHARE; }
+// This leaves an eighth of the card to the call whose turn it is.
+static int most_waiting(const struct sunzi_device *device) {
+    return MIN(device->multiprocessors, CONCURRENT_KERNELS) * 7 / 8;
+}
 
-// A graph can be updated only from one with the same nodes, and frameworks treat a refusal as an error. So a call gets
-// all that it wants, and with that the same parcels as in any other capture, for as long as it possibly can: to the
-// user's limit, or to half of what is free.
-static enum sunzi_status offer(struct lease *lease, size_t wanted, size_t least) {
-    const struct driver *cu = lease->context->cu;
-    sunzi_free_dead_graphs(cu);
-    struct graph_workspace *w = find_workspace(lease);
-    if (!w) return SUNZI_CAPTURE;
-    size_t available = SIZE_MAX;
+static bool has_room_to_wait(const struct arena *arena, const struct lease *lease, const struct tenant *own) {
+    int others = 0;
+    for (const struct tenant *tenant = arena->tenants; tenant; tenant = tenant->next)
+        others += tenant != own && tenant->has_temporaries;
+    return !lease->scratch_bytes || others < most_waiting(lease->context->device);
+}
+
+static struct shortfall *shortfall_of(const struct arena *arena, const struct lease *lease) {
+    struct shortfall *s = arena->shortfalls;
+    while (s && (s->wanted != lease->wanted || s->least != lease->least)) s = s->next;
+    return s;
+}
+
+static void note_shortfall(struct arena *arena, const struct lease *lease, size_t granted) {
+    struct shortfall *s = shortfall_of(arena, lease);
+    if (!s && (s = malloc(sizeof *s))) {
+        *s = (struct shortfall){.next = arena->shortfalls, .wanted = lease->wanted, .least = lease->least};
+        arena->shortfalls = s;
+    }
+    if (s) s->granted = granted;
+}
+
+// A graph can be updated only from one with the same nodes, and frameworks treat a refusal as an error. So while any
+// graph lives, a call gets what it got the first time: all that it wants, unless that was over half of what was free.
+static enum sunzi_status size_offer(struct arena *arena, struct lease *lease, size_t wanted) {
+    const struct shortfall *before = shortfall_of(arena, lease);
+    if (before) wanted = MIN(wanted, before->granted);
+    size_t available = 0;
     size_t total;
-    if (wanted > w->mapped && cu->cuMemGetInfo(&available, &total)) return SUNZI_DRIVER_ERROR;
-    const size_t allowed =
-        lease->tuning->auto_workspace ? SIZE_MAX : sunzi_less(lease->tuning->workspace, held[w->ordinal]);
-    const size_t room = MIN(available / 2, allowed);
-    const size_t growth = sunzi_less(wanted, w->mapped);
-    lease->bytes = growth <= room ? wanted : sunzi_between(w->mapped + room / CROWD_SHARE, least, wanted);
-    lease->card_is_short = growth > available / 2;
-    lease->record = w;
-    return sunzi_less(lease->bytes, w->mapped) <= room ? SUNZI_OK : SUNZI_NO_MEMORY;
+    const bool grows = wanted > arena->backing.bytes && sunzi_can_grow(&arena->backing);
+    if (grows && lease->context->cu->cuMemGetInfo(&available, &total)) return SUNZI_DRIVER_ERROR;
+    arena->ceiling = MIN(arena->backing.bytes + available / 2, sunzi_graph_limit(lease->tuning->workspace));
+    lease->bytes = MIN(wanted, arena->ceiling);
+    if (lease->bytes < lease->wanted) note_shortfall(arena, lease, lease->bytes);
+    return lease->bytes >= lease->least ? SUNZI_OK : SUNZI_NO_MEMORY;
 }
 
-static size_t rounded_up(size_t bytes, size_t granule) { return (bytes + granule - 1) / granule * granule; }
-
-// The mapping keeps the memory alive, so the handle goes at once.
-static CUresult map(const struct driver *cu, const CUmemAllocationProp *kind, CUdeviceptr at, size_t bytes) {
-    CUmemGenericAllocationHandle handle;
-    CUresult result = cu->cuMemCreate(&handle, bytes, kind, 0);
-    if (result) return result;
-    result = cu->cuMemMap(at, bytes, 0, handle, 0);
-    (void)cu->cuMemRelease(handle);
-    if (result) return result;
-    const CUmemAccessDesc access = {kind->location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    result = cu->cuMemSetAccess(at, bytes, &access, 1);
-    if (result) (void)cu->cuMemUnmap(at, bytes);
-    return result;
-}
-
-static CUresult grow(const struct lease *lease, struct graph_workspace *w) {
-    const struct driver *cu = lease->context->cu;
-    const CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = w->ordinal}};
-    size_t granule;
-    CUresult result = cu->cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
-    if (!result && !w->base) {
-        CUdeviceptr base;
-        w->range = rounded_up(MIN(lease->tuning->workspace, lease->context->device->memory), granule);
-        result = cu->cuMemAddressReserve(&base, w->range, 0, 0, 0);
-        if (!result) w->base = base;
-    }
-    if (result) return result;
-    struct mapping *mapping = lease->bytes <= w->range ? malloc(sizeof *mapping) : NULL;
-    if (!mapping) return CUDA_ERROR_OUT_OF_MEMORY;
-    *mapping = (struct mapping){w->mappings, w->mapped, rounded_up(lease->bytes, granule) - w->mapped};
-    sunzi_make_room_for_graphs(lease, held[w->ordinal] + mapping->bytes);
-    result = map(cu, &kind, w->base + mapping->start, mapping->bytes);
-    if (result) {
-        free(mapping);
-        return result;
-    }
-    w->mappings = mapping;
-    w->mapped += mapping->bytes;
-    held[w->ordinal] += mapping->bytes;
-    return CUDA_SUCCESS;
+static enum sunzi_status offer(struct lease *lease, size_t wanted) {
+    struct context *context = lease->context;
+    pthread_mutex_lock(&lock);
+    if (!context->arena) context->arena = calloc(1, sizeof *context->arena);
+    struct arena *arena = context->arena;
+    if (arena) drop_gone_tenants(arena);
+    struct tenant *tenant = arena ? find_tenant(arena, lease) : NULL;
+    const bool is_admitted = tenant && has_room_to_wait(arena, lease, tenant);
+    const enum sunzi_status status = is_admitted ? size_offer(arena, lease, wanted) : SUNZI_CAPTURE;
+    lease->record = tenant;
+    if (status != SUNZI_OK) pthread_mutex_unlock(&lock);
+    return status;
 }
 
 // The nodes that the stream's next one will follow.
@@ -193,32 +170,42 @@ static CUresult frontier(const struct lease *lease, const CUgraphNode **nodes, s
     return lease->context->cu->cuStreamGetCaptureInfo_v2(lease->stream, &status, NULL, NULL, nodes, count);
 }
 
-// A stream's calls normally follow each other anyway. But a program may set a capture's dependencies itself, or make a
-// new stream with a destroyed one's handle.
-static CUresult follow_last_call(const struct lease *lease, struct graph_workspace *w) {
+// A graph's own calls, on whatever branch, are put in order, so that none of them waits for another's turn.
+static CUresult follow_last_call(const struct lease *lease, struct tenant *tenant) {
     const CUgraphNode *nodes;
     size_t count = 0;
-    const CUresult result = w->last ? frontier(lease, &nodes, &count) : CUDA_SUCCESS;
-    if (result || !w->last) return result;
+    const CUresult result = tenant->last ? frontier(lease, &nodes, &count) : CUDA_SUCCESS;
+    if (result || !tenant->last) return result;
     for (size_t i = 0; i < count; i++)
-        if (nodes[i] == w->last) return CUDA_SUCCESS;
-    return lease->context->cu->cuStreamUpdateCaptureDependencies(lease->stream, &w->last, 1,
+        if (nodes[i] == tenant->last) return CUDA_SUCCESS;
+    return lease->context->cu->cuStreamUpdateCaptureDependencies(lease->stream, &tenant->last, 1,
                                                                  CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
 }
 
 static enum sunzi_status take(struct lease *lease) {
-    struct graph_workspace *w = lease->record;
-    CUresult result = lease->bytes > w->mapped ? grow(lease, w) : CUDA_SUCCESS;
-    if (!result) result = follow_last_call(lease, w);
-    if (!result) lease->base = w->base;
-    return sunzi_status_of(result);
+    static unsigned long long last_key;
+    const struct context *context = lease->context;
+    struct arena *arena = context->arena;
+    struct tenant *tenant = lease->record;
+    CUresult result = sunzi_grow_backing(context, &arena->backing, lease->bytes, arena->ceiling);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY && lease->bytes == lease->least) note_shortfall(arena, lease, 0);
+    if (!result) result = follow_last_call(lease, tenant);
+    if (result) return sunzi_status_of(result);
+    tenant->has_temporaries |= lease->scratch_bytes > 0;
+    lease->base = arena->backing.base;
+    lease->turn = (struct turn){.lock = (struct arena_lock *)context->arena_lock,
+                                .key = ++last_key,
+                                .most_waiting = most_waiting(context->device),
+                                .may_give_way = !lease->scratch_bytes};
+    return SUNZI_OK;
 }
 
 static void end(struct lease *lease) {
-    struct graph_workspace *w = lease->record;
+    struct tenant *tenant = lease->record;
     const CUgraphNode *nodes;
     size_t count;
-    if (lease->base && !frontier(lease, &nodes, &count) && count == 1) w->last = nodes[0];
+    if (lease->base && !frontier(lease, &nodes, &count) && count == 1) tenant->last = nodes[0];
+    pthread_mutex_unlock(&lock);
 }
 
-const struct owner sunzi_graph_owner = {budget, offer, take, end};
+const struct owner sunzi_graph_owner = {sunzi_graph_limit, sunzi_graph_limit, offer, take, end};

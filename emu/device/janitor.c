@@ -1,17 +1,20 @@
 #include "emu/device/janitor.h"
 
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
-#include "emu/device/workspace.h"
+#include "emu/device/driver.h"
+
+enum { MOST_CHORES = 4 }; // the pools, plain allocations, the arenas and the CPU library's station
 
 enum state { ASLEEP, AWAKE, CALLED_AGAIN };
 
 static atomic_int state;
 static atomic_bool exiting, in_driver;
-static bool (*_Atomic extra_chore)(const struct driver *cu);
+static chore *_Atomic chores[MOST_CHORES];
 
 // The driver tears itself down in an exit handler, which runs after this one, since it was registered before. The wait
 // is bounded, as a forked child has no janitor to end it.
@@ -27,11 +30,8 @@ static bool tick(const struct driver *cu) {
     in_driver = true;
     bool more = false;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (!exiting && !cu->cuThreadExchangeStreamCaptureMode(&mode)) {
-        more |= sunzi_free_dead_graphs(cu);
-        more |= sunzi_trim_idle_pools(cu);
-        more |= extra_chore && extra_chore(cu);
-    }
+    if (!exiting && !cu->cuThreadExchangeStreamCaptureMode(&mode))
+        for (int i = 0; i < MOST_CHORES && chores[i]; i++) more |= chores[i](cu);
     in_driver = false;
     return more;
 }
@@ -63,7 +63,12 @@ void sunzi_wake_janitor(void) {
     if (!start_thread()) state = ASLEEP;
 }
 
-void sunzi_give_janitor_chore(bool (*chore)(const struct driver *cu)) { extra_chore = chore; }
+void sunzi_give_janitor_chore(chore *added) {
+    for (int i = 0; i < MOST_CHORES; i++) {
+        chore *found = NULL;
+        if (atomic_compare_exchange_strong(&chores[i], &found, added) || found == added) return;
+    }
+}
 
 void sunzi_hire_janitor(void) {
     static atomic_flag hired = ATOMIC_FLAG_INIT;

@@ -4,14 +4,18 @@
 
 #include <stdbool.h>
 
-enum { JANITOR_TICK_MS = 125 };
+enum {
+    JANITOR_TICK_MS = 125,
+    JANITOR_IDLE_TICKS = 1000 / JANITOR_TICK_MS, // after which a workspace goes back
+};
 
 // Call this before the first wake, and after the driver has started.
 void sunzi_hire_janitor(void);
 
-// A further job for each tick, which returns whether it needs another. There is room for one.
+// A job for each tick, which returns whether it needs another. Giving the same one again changes nothing.
 struct driver;
-void sunzi_give_janitor_chore(bool (*chore)(const struct driver *cu));
+typedef bool chore(const struct driver *cu);
+void sunzi_give_janitor_chore(chore *added);
 
 // Makes sure of at least one more tick. It calls no driver function, so a callback of the driver's may call it.
 void sunzi_wake_janitor(void);

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "emu/device/workspace.h"
-#include "emu/plan/prepare.h"
 
 // A stream holds `bytes` until the event has happened.
 struct mark {

@@ -6,13 +6,6 @@
 #include "emu/device/janitor.h"
 #include "emu/device/ledger.h"
 #include "emu/device/workspace.h"
-#include "emu/plan/prepare.h"
-
-enum {
-    POOL_GRANULE = 32 << 20,             // a pool grows by this much
-    FREE_SHARE = 4,                      // an automatic workspace takes one part in this many of what is free
-    IDLE_TICKS = 1000 / JANITOR_TICK_MS, // a second
-};
 
 // A pool belongs to the card, and outlives any context.
 struct pool {
@@ -30,7 +23,7 @@ static CUmemoryPool make_pool(const struct driver *cu, int ordinal, size_t limit
                                  .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = ordinal}};
     CUmemPoolProps limited = properties;
 #if CUDA_VERSION >= 12020
-    limited.maxSize = limit > SIZE_MAX - POOL_GRANULE ? 0 : (limit + POOL_GRANULE - 1) / POOL_GRANULE * POOL_GRANULE;
+    limited.maxSize = limit > SIZE_MAX / 2 ? 0 : roundup(limit, POOL_GRANULE);
 #else
     (void)limit;
 #endif
@@ -53,7 +46,7 @@ static struct pool *known_pool(struct pool *pool, int ordinal, size_t limit) {
 static struct pool *find_pool(const struct lease *lease) {
     const struct driver *cu = lease->context->cu;
     const int ordinal = lease->context->device->ordinal;
-    const size_t limit = lease->tuning->workspace;
+    const size_t limit = sunzi_direct_limit(lease->tuning->workspace);
     struct pool *first = pools;
     struct pool *known = known_pool(first, ordinal, limit);
     struct pool *fresh = known ? NULL : malloc(sizeof *fresh);
@@ -84,38 +77,21 @@ static size_t free_bytes(const struct lease *lease, const struct pool *pool, siz
     return available + reserved;
 }
 
-static bool crowds_graphs(const struct driver *cu, const struct pool *pool, size_t graphs) {
-    return graphs && reserved_bytes(cu, pool) > sunzi_less(pool->limit, graphs);
-}
-
-void sunzi_make_room_for_graphs(const struct lease *lease, size_t graphs) {
-    const struct driver *cu = lease->context->cu;
-    const struct pool *pool = known_pool(pools, lease->context->device->ordinal, lease->tuning->workspace);
-    if (pool && !lease->tuning->auto_workspace && crowds_graphs(cu, pool, graphs))
-        (void)cu->cuMemPoolTrimTo(pool->handle, sunzi_less(pool->limit, graphs));
-}
-
-static enum sunzi_status offer(struct lease *lease, size_t wanted, size_t least) {
+static enum sunzi_status offer(struct lease *lease, size_t wanted) {
     struct context *context = lease->context;
     struct pool *pool = find_pool(lease);
     unsigned long long stream;
     if (!pool || context->cu->cuStreamGetId(lease->stream, &stream)) return SUNZI_DRIVER_ERROR;
-    const size_t graphs = lease->tuning->auto_workspace ? 0 : sunzi_graph_bytes(context->device->ordinal);
-    if (crowds_graphs(context->cu, pool, graphs)) {
-        sunzi_ledger_settle(context);
-        sunzi_make_room_for_graphs(lease, graphs);
-    }
     const size_t room = free_bytes(lease, pool, wanted + sunzi_ledger_others(context, stream));
-    const size_t spare = room / (lease->tuning->auto_workspace ? FREE_SHARE : 1);
+    const size_t spare = sunzi_spare_bytes(lease, room);
     // On WSL2 an allocation past what is free does not fail, but spills into slow system memory.
-    const size_t limit = MIN(sunzi_less(pool->limit, graphs), room);
-    const struct bid bid = {stream, wanted, least, .limit = limit, .spare = spare};
+    const size_t limit = MIN(pool->limit, room);
+    const struct bid bid = {stream, wanted, lease->least, .limit = limit, .spare = spare};
     struct grant grant;
     const enum sunzi_status status = sunzi_ledger_open(context, &bid, &grant);
     if (status != SUNZI_OK) return status;
     lease->bytes = grant.bytes;
     lease->record = grant.mark;
-    lease->card_is_short = sunzi_lone_share(spare) < wanted;
     return SUNZI_OK;
 }
 
@@ -128,6 +104,31 @@ static enum sunzi_status take(struct lease *lease) {
     return sunzi_status_of(result);
 }
 
+// The ledger's events go with their context. The memory of a program that makes contexts of its own returns once the
+// program has synchronised.
+static bool notice_frees(struct context *context) {
+    sunzi_ledger_settle(context);
+    return true;
+}
+
+static bool is_empty_once_trimmed(const struct driver *cu, const struct pool *pool) {
+    return !reserved_bytes(cu, pool) || cu->cuMemPoolTrimTo(pool->handle, 0) || !reserved_bytes(cu, pool);
+}
+
+static bool trim_idle_pools(const struct driver *cu) {
+    bool more = false;
+    for (struct pool *pool = pools; pool; pool = pool->next) {
+        if (pool->idle_ticks < JANITOR_IDLE_TICKS) {
+            pool->idle_ticks++;
+            more = true;
+        } else if (!is_empty_once_trimmed(cu, pool)) {
+            sunzi_in_primary_context(cu, pool->ordinal, notice_frees);
+            more |= !is_empty_once_trimmed(cu, pool);
+        }
+    }
+    return more;
+}
+
 static void end(struct lease *lease) {
     if (lease->base) {
         (void)lease->context->cu->cuMemFreeAsync(lease->base, lease->stream);
@@ -136,41 +137,8 @@ static void end(struct lease *lease) {
     } else {
         sunzi_ledger_cancel(lease->context, lease->record);
     }
+    sunzi_give_janitor_chore(trim_idle_pools);
     sunzi_wake_janitor();
 }
 
-const struct owner sunzi_pool_owner = {sunzi_lone_share, offer, take, end};
-
-// The ledger's events go with their context, and the primary one is the only one that this thread can hold on to. The
-// memory of a program that makes contexts of its own returns once the program has synchronised.
-static void notice_frees(const struct driver *cu, int ordinal) {
-    CUcontext primary;
-    unsigned long long id;
-    unsigned flags;
-    int active = 0;
-    if (cu->cuDevicePrimaryCtxGetState(ordinal, &flags, &active) || !active) return;
-    if (cu->cuDevicePrimaryCtxRetain(&primary, ordinal)) return;
-    struct context *context =
-        cu->cuCtxSetCurrent(primary) || cu->cuCtxGetId(NULL, &id) ? NULL : sunzi_context_with_id(id);
-    if (context) sunzi_ledger_settle(context);
-    (void)cu->cuCtxSetCurrent(NULL);
-    (void)cu->cuDevicePrimaryCtxRelease(ordinal);
-}
-
-static bool is_empty_once_trimmed(const struct driver *cu, const struct pool *pool) {
-    return !reserved_bytes(cu, pool) || cu->cuMemPoolTrimTo(pool->handle, 0) || !reserved_bytes(cu, pool);
-}
-
-bool sunzi_trim_idle_pools(const struct driver *cu) {
-    bool more = false;
-    for (struct pool *pool = pools; pool; pool = pool->next) {
-        if (pool->idle_ticks < IDLE_TICKS) {
-            pool->idle_ticks++;
-            more = true;
-        } else if (!is_empty_once_trimmed(cu, pool)) {
-            notice_frees(cu, pool->ordinal);
-            more |= !is_empty_once_trimmed(cu, pool);
-        }
-    }
-    return more;
-}
+const struct owner sunzi_pool_owner = {sunzi_direct_limit, sunzi_direct_budget, offer, take, end};

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <sys/mman.h>
 
-#include "emu/device/workspace.h"
+#include "emu/device/tie.h"
 
 enum { TICKETS_A_PAGE = 512, MOST_READS = 1000 };
 

@@ -5,6 +5,7 @@
 #include "emu/plan/launches.h"
 #include "emu/plan/memo.h"
 #include "emu/plan/route.h"
+#include "emu/plan/shares.h"
 #include "emu/routines/operations.h"
 
 // The kernels number rows, columns and members in 32 bits, and no triangle that a card can hold is larger.
@@ -90,7 +91,8 @@ struct sunzi_forecast sunzi_prepare(const struct sunzi_request *request, const s
 
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning) {
     struct sunzi_forecast forecast =
-        sunzi_prepare(request, tuning, sunzi_lone_share(tuning->workspace), sunzi_aim_of(tuning));
-    if (forecast.status == SUNZI_OK && forecast.least_bytes > tuning->workspace) forecast.status = SUNZI_NO_MEMORY;
+        sunzi_prepare(request, tuning, sunzi_direct_budget(tuning->workspace), sunzi_aim_of(tuning));
+    if (forecast.status == SUNZI_OK && forecast.least_bytes > sunzi_direct_limit(tuning->workspace))
+        forecast.status = SUNZI_NO_MEMORY;
     return forecast;
 }

@@ -20,7 +20,4 @@ static inline enum aim sunzi_aim_of(const struct sunzi_tuning *tuning) {
     return tuning->auto_workspace ? AIM_MODEST : AIM_FASTEST;
 }
 
-// What a stream may take of the limit when it has the card to itself. The rest waits for other streams.
-static inline size_t sunzi_lone_share(size_t limit) { return limit - limit / 4; }
-
 #endif

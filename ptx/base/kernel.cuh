@@ -28,13 +28,21 @@ SHARED_FN void enter_stage(const preamble &preamble, int stage) {
     t.stage_start = now;
 }
 
+// False in a replay that has given way. That leaves the workspace alone, and its products to the understudy.
+SHARED_FN bool has_workspace(const preamble &preamble) {
+    return !preamble.turn.may_give_way || __ldcg(&preamble.turn.lock->holder) == preamble.turn.key;
+}
+
 // Every kernel waits here, even one with nothing to do: a kernel's end must imply the end of all before it. A call's
 // first kernel waits before it lets the next start, so that the program's kernels around the call cannot overlap.
-SHARED_FN void begin(const preamble &preamble, int stage) {
+// Returns whether the call has its workspace.
+SHARED_FN bool begin(const preamble &preamble, int stage) {
     if (preamble.opens_call) wait_for_previous_kernel();
     let_next_kernel_start();
     wait_for_previous_kernel();
+    if (!has_workspace(preamble)) return false;
     if (preamble.tally && is_first_thread()) enter_stage(preamble, stage);
+    return true;
 }
 
 SHARED_FN void add_terms(sunzi_outcome &outcome, int kind, uint64_t terms) {

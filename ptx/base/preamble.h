@@ -11,7 +11,22 @@ struct tally {
     struct sunzi_outcome outcome;
 };
 
+// Of the arena that graphs share.
+struct arena_lock {
+    unsigned long long holder; // the key of the call whose turn it is, or 0
+    uint32_t waiting;
+};
+
+// A captured call's claim on the arena.
+struct turn {
+    struct arena_lock *lock; // null for a call with a workspace of its own, or none
+    unsigned long long key;
+    uint32_t most_waiting;
+    bool may_give_way;
+};
+
 struct preamble {
+    struct turn turn;
     struct tally *tally; // null unless the call reports
     bool opens_call;     // this is the call's first kernel
 };
@@ -19,7 +34,8 @@ struct preamble {
 // The arguments of a call's last kernel, which hands the tally to the host.
 struct report {
     struct sunzi_slate *slate;
-    uint64_t other_terms; // of the actions that are not products, all in FP64
+    uint64_t other_terms;   // of the actions that are not products, all in FP64
+    uint64_t product_terms; // about those of the products, should the understudy have done them
 };
 
 #endif

@@ -109,7 +109,7 @@ SHARED_FN bool is_over(const job &job) { return __syncthreads_or(job.control->fo
 
 // A launch for a later parcel of magnitudes only writes that.
 template <int PARTS> SHARED_FN void certify(const job &job) {
-    begin(job.preamble, SUNZI_STAGE_CERTIFY);
+    if (!begin(job.preamble, SUNZI_STAGE_CERTIFY)) return;
 #pragma unroll 1
     for (int phase = job.first_parcel ? DESCRIBE : PHASES; phase < PHASES; phase++) {
         const uint32_t tasks = task_count(job, phase);

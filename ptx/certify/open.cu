@@ -4,7 +4,7 @@
 
 // In FP64 it makes every tile hard.
 KERNEL(open, THREADS, 1) {
-    begin(job.preamble, SUNZI_STAGE_CERTIFY);
+    if (!begin(job.preamble, SUNZI_STAGE_CERTIFY)) return;
     control &c = *job.control;
     clear_control(c);
     if (job.method != SUNZI_IN_FP64) return;

@@ -20,7 +20,7 @@ SHARED_FN void write_strip(const job &job, const Reader<PARTS> &reader, int slab
 
 template <int PARTS> SHARED_FN void scan(const job &job) {
     using R = Reader<PARTS>;
-    begin(job.preamble, SUNZI_STAGE_SCAN);
+    if (!begin(job.preamble, SUNZI_STAGE_SCAN)) return;
     if (blockIdx.x == 0) clear_control(*job.control);
     Seen seen[PARTS];
     const auto read = [](const R &reader, number(&x)[GROUP], int step) { reader.read(x, step); };

@@ -278,7 +278,7 @@ SHARED_FN void take_task(const job &job, LocalMemory &memory) {
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     extern __shared__ __align__(128) uint8_t shared[];
     LocalMemory &memory = *(LocalMemory *)shared;
-    begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY);
+    if (!begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY)) return;
     if (!square_count(&job)) return;
     if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
     if (fresh_thread() == 0) {
@@ -320,7 +320,7 @@ template <int PARTS> SHARED_FN void split_ahead(const job &job) {
 
 // The first kernel of a product by digits, if it needs one. On sm_120 a fourth block would make it spill.
 KERNEL(split_ahead, THREADS, __CUDA_ARCH__ >= 1200 ? 3 : 4) {
-    begin(job.preamble, SUNZI_STAGE_SPLIT);
+    if (!begin(job.preamble, SUNZI_STAGE_SPLIT)) return;
     if (blockIdx.x == 0) clear_control(*job.control);
     if (job.product.is_complex)
         split_ahead<2>(job);

@@ -211,7 +211,7 @@ SHARED_FN int claim_fp64_task(const job &job, void *buffers) {
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     extern __shared__ __align__(128) double buffers[];
-    begin(job.preamble, SUNZI_STAGE_FP64);
+    if (!begin(job.preamble, SUNZI_STAGE_FP64)) return;
     if (!job.control->hard_tiles) return;
     const int slices = job.control->fp64_slices;
     const int portions = (int)job.control->hard_tiles * PARTS;

@@ -24,7 +24,7 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
 }
 
 KERNEL(fp64_wide, THREADS, 2) {
-    begin(job.preamble, SUNZI_STAGE_FP64);
+    if (!begin(job.preamble, SUNZI_STAGE_FP64)) return;
     if (job.product.is_complex)
         multiply<2>(job);
     else

@@ -3,8 +3,10 @@
 
 // Adds this run to the earlier ones, which a graph's call may have. Replays of one node never overlap.
 ACTION_KERNEL(report, report, 1, 1) {
-    begin(preamble, SUNZI_STAGE_VERIFY);
-    sunzi_outcome run = preamble.tally->outcome;
+    sunzi_outcome run = {};
+    run.terms = run.fp64_terms = action.product_terms;
+    run.error = -1;
+    if (begin(preamble, SUNZI_STAGE_VERIFY)) run = preamble.tally->outcome;
     run.terms += action.other_terms;
     run.fp64_terms += action.other_terms;
     const sunzi_slate before = *action.slate;

@@ -18,7 +18,7 @@ SHARED_FN double size_of(value x) { return fabs(x.re) + fabs(x.im); }
 
 // Runs before C is overwritten. One block for each sample.
 KERNEL(sample, THREADS, 1) {
-    begin(job.preamble, SUNZI_STAGE_VERIFY);
+    if (!begin(job.preamble, SUNZI_STAGE_VERIFY)) return;
     const sunzi_product &p = job.product;
     const scalars s = read_scalars(&p);
     const int parts = job.rules.parts;
@@ -67,7 +67,7 @@ SHARED_FN double sampled_error(const job &job, int index) {
 
 // Runs once D is written.
 KERNEL(verify, SAMPLES, 1) {
-    begin(job.preamble, SUNZI_STAGE_VERIFY);
+    if (!begin(job.preamble, SUNZI_STAGE_VERIFY)) return;
     __shared__ unsigned long long largest; // doubles that are not negative order as their bits do
     if (threadIdx.x == 0) largest = double_bits(fmax(job.preamble.tally->outcome.error, 0.0));
     __syncthreads();

@@ -199,14 +199,14 @@ template <class Sum, class Work> SHARED_FN void multiply(const job &job, const W
 }
 
 KERNEL(multiply_mma, THREADS, 1) {
-    begin(job.preamble, SUNZI_STAGE_MULTIPLY);
+    if (!begin(job.preamble, SUNZI_STAGE_MULTIPLY)) return;
     multiply<uint32_t>(job, Products(job));
 }
 
 // The last block of the last parcel gives the second check's verdict.
 KERNEL(multiply_magnitudes, THREADS, 1) {
     static_assert(sizeof(Tally) <= RING_BYTES, "the tally takes the place of the buffers");
-    begin(job.preamble, SUNZI_STAGE_CERTIFY);
+    if (!begin(job.preamble, SUNZI_STAGE_CERTIFY)) return;
     control &c = *job.control;
     if (c.found.settled) return;
     multiply<float>(job, Magnitudes{c.scheme, c.units, c.found.skips});

@@ -165,7 +165,7 @@ KERNEL(multiply_wgmma, WGMMA_THREADS, 1) {
     }
     if (threadIdx.x < 2 * MAILBOXES) store_shared_word(ring.base + RING_BYTES + 4 * threadIdx.x, 0);
     sync_cluster();
-    begin(job.preamble, SUNZI_STAGE_MULTIPLY);
+    if (!begin(job.preamble, SUNZI_STAGE_MULTIPLY)) return;
     if (threadIdx.x < THREADS)
         consume(job, ring, blockIdx.x % 2);
     else if (threadIdx.x == THREADS)

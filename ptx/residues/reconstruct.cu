@@ -25,7 +25,7 @@ SHARED_FN uint32_t parcel_tiles(const job &job) {
 
 // Adds the slices of k into slot 0.
 KERNEL(add_slices, THREADS, 4) {
-    begin(job.preamble, SUNZI_STAGE_RECONSTRUCT);
+    if (!begin(job.preamble, SUNZI_STAGE_RECONSTRUCT)) return;
     const scheme how = job.control->scheme;
     const int moduli = parcel_moduli(&job);
     const int planes = moduli * how.products;
@@ -245,14 +245,14 @@ constexpr int BLOCKS = ON_TURING ? 1 : 2;
 
 KERNEL(reconstruct_real, THREADS, BLOCKS) {
     __shared__ Decision decision;
-    begin(job.preamble, SUNZI_STAGE_RECONSTRUCT);
+    if (!begin(job.preamble, SUNZI_STAGE_RECONSTRUCT)) return;
     reconstruct<1, false>(job, decision);
     correct<1>(job, decision);
 }
 
 KERNEL(reconstruct_complex, THREADS, BLOCKS) {
     __shared__ Decision decision;
-    begin(job.preamble, SUNZI_STAGE_RECONSTRUCT);
+    if (!begin(job.preamble, SUNZI_STAGE_RECONSTRUCT)) return;
     if (job.control->scheme.paired)
         reconstruct<2, true>(job, decision);
     else

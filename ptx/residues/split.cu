@@ -147,7 +147,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void split(const job &job, int modul
 }
 
 KERNEL(split, THREADS, 2) {
-    begin(job.preamble, SUNZI_STAGE_SPLIT);
+    if (!begin(job.preamble, SUNZI_STAGE_SPLIT)) return;
     const int moduli = parcel_moduli(&job);
     if (!moduli) return;
     if (blockIdx.x == 0) return list_units(job, moduli);

@@ -381,7 +381,3 @@ const struct driver *sunzi_driver(void) {
     pthread_once(&once, open_driver);
     return is_forked || !mock.cards ? NULL : mock_driver();
 }
-
-// The janitor is the real one. These are the engine's own chores.
-bool sunzi_free_dead_graphs(const struct driver *cu) { return !cu; }
-bool sunzi_trim_idle_pools(const struct driver *cu) { return !cu; }

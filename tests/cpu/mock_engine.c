@@ -8,7 +8,7 @@
 
 const struct sunzi_device *sunzi_device_at(int ordinal) {
 #define CARD(n)                                                                                                        \
-    { n, 89, 24, 2460000, 8501000, 128, 64, (size_t)8 << 30, "NVIDIA GeForce RTX 4060" }
+    { n, 89, 24, 2460000, 8501000, 128, 64, (size_t)8 << 30, .name = "NVIDIA GeForce RTX 4060" }
     static const struct sunzi_device cards[] = {CARD(0), CARD(1), CARD(2), CARD(3)};
     return sunzi_driver() && ordinal < mock.cards ? &cards[ordinal] : NULL;
 }

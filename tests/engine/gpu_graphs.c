@@ -1,4 +1,6 @@
 // Calls under stream capture, on a real driver. An argument picks tests by a pattern.
+#include <math.h>
+
 #include "emu/device/janitor.h"
 #include "emu/device/workspace.h"
 #include "tests/engine/scene.h"
@@ -176,7 +178,6 @@ static void follow(cudaStream_t stream, cudaStream_t leader) {
     assert_int_equal(cudaEventDestroy(event), cudaSuccess);
 }
 
-// The branches may run at once, so they cannot share a workspace.
 static void a_capture_may_fork(void **state) {
     begin_scene(state);
     enum { ORDER = 1500 };
@@ -226,6 +227,54 @@ static void one_workspace_serves_a_stream_and_goes_with_the_last_copy(void **sta
     assert_int_equal(digest, usual_digest(ORDER));
 }
 
+enum { CROWD_ORDER = 512 };
+
+// Each graph has a product of its own, and replays twice. Returns how many gave the direct call's bits.
+static int replay_at_once(int graphs, int streams) {
+    enum { MOST_GRAPHS = 300 };
+    static struct large products[MOST_GRAPHS];
+    cudaGraphExec_t executables[MOST_GRAPHS];
+    cudaStream_t lanes[MOST_GRAPHS];
+    const struct sunzi_tuning tuning = default_tuning();
+    for (int i = 0; i < graphs; i++) {
+        products[i] = begin_large(CROWD_ORDER);
+        lanes[i] = i < streams ? new_stream() : lanes[i % streams];
+        cudaStream_t stream = begin_capture();
+        assert_int_equal(run_large(&products[i], &tuning, stream), SUNZI_OK);
+        executables[i] = instantiated(end_capture(stream));
+    }
+    assert_true(sunzi_graph_bytes(0) <= sunzi_graph_limit(tuning.workspace));
+    for (int i = 0; i < 2 * graphs; i++)
+        assert_int_equal(cudaGraphLaunch(executables[i % graphs], lanes[i % graphs]), cudaSuccess);
+    assert_int_equal(cudaDeviceSynchronize(), cudaSuccess);
+
+    static double want[CROWD_ORDER * CROWD_ORDER];
+    static double got[CROWD_ORDER * CROWD_ORDER];
+    struct large direct = begin_large(CROWD_ORDER);
+    assert_int_equal(run_large(&direct, &tuning, NULL), SUNZI_OK);
+    assert_int_equal(cudaMemcpy(want, direct.product.d.data, sizeof want, cudaMemcpyDeviceToHost), cudaSuccess);
+    const uint64_t digest = end_large(&direct);
+    int alike = 0;
+    for (int i = 0; i < graphs; i++) {
+        assert_int_equal(cudaMemcpy(got, products[i].product.d.data, sizeof got, cudaMemcpyDeviceToHost), cudaSuccess);
+        for (size_t j = 0; j < sizeof got / sizeof *got; j++) assert_true(fabs(got[j] - want[j]) < 1e-12);
+        alike += end_large(&products[i]) == digest;
+        assert_int_equal(cudaGraphExecDestroy(executables[i]), cudaSuccess);
+    }
+    return alike;
+}
+
+static void many_graphs_take_turns(void **state) {
+    begin_scene(state);
+    assert_int_equal(replay_at_once(100, sunzi_device_at(0)->multiprocessors * 3 / 4), 100);
+}
+
+// More would wait than the card runs at once.
+static void a_crowd_of_replays_gives_way_and_stays_right(void **state) {
+    begin_scene(state);
+    print_message("%d of 300 had their turn\n", replay_at_once(300, 300));
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_operation_replays_with_the_direct_bits),
@@ -235,6 +284,8 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_executable_may_be_updated_from_a_new_capture),
         cmocka_unit_test(a_capture_may_fork),
         cmocka_unit_test(one_workspace_serves_a_stream_and_goes_with_the_last_copy),
+        cmocka_unit_test(many_graphs_take_turns),
+        cmocka_unit_test(a_crowd_of_replays_gives_way_and_stays_right),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

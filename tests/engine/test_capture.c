@@ -1,5 +1,5 @@
-// Captured calls, against the mock driver. It aborts on a memory node, on two nodes that could use one workspace at
-// once, and on a replay into memory that is gone.
+// Captured calls, against the mock driver. It aborts on a memory node, on a node that uses the arena out of turn, on
+// two calls of one graph that could wait for each other, and on a replay into memory that is gone.
 #include <pthread.h>
 
 #include "tests/engine/scenario.h"
@@ -34,12 +34,12 @@ static void one_workspace_grows_to_serve_a_streams_calls(int unused) {
     replay_and_destroy(graph);
 }
 
-static void each_branch_has_a_workspace_of_its_own(int unused) {
+static void branches_share_the_arena_in_order(int unused) {
     (void)unused;
     CUgraph graph = mock_begin_capture(stream_number(0), NULL);
     mock_begin_capture(stream_number(1), graph);
     for (int call = 0; call < 4; call++) REQUIRE(multiply(LARGE, stream_number(call % 2), NULL) == SUNZI_OK);
-    REQUIRE(mock.ranges == 2);
+    REQUIRE(mock.ranges == 1);
     replay_and_destroy(graph);
 }
 
@@ -49,13 +49,13 @@ static void *join_on_the_threads_own_stream(void *graph) {
     return NULL;
 }
 
-static void per_thread_streams_are_told_apart(int unused) {
+static void so_do_per_thread_streams(int unused) {
     (void)unused;
     CUgraph graph = mock_begin_capture(CU_STREAM_PER_THREAD, NULL);
     pthread_t thread;
     REQUIRE(multiply(LARGE, CU_STREAM_PER_THREAD, NULL) == SUNZI_OK);
     REQUIRE(!pthread_create(&thread, NULL, join_on_the_threads_own_stream, graph) && !pthread_join(thread, NULL));
-    REQUIRE(mock.ranges == 2);
+    REQUIRE(mock.ranges == 1);
     replay_and_destroy(graph);
 }
 
@@ -98,11 +98,11 @@ static void a_new_capture_has_the_same_nodes(int automatic) {
     CUgraph first = graph_of(LARGE, NULL);
     mock_hold(stream_number(1));
     REQUIRE(multiply(LARGE, stream_number(1), NULL) == SUNZI_OK);
-    for (int capture = 0; capture < (automatic ? 20 : 4); capture++)
+    for (int capture = 0; capture < 20; capture++)
         REQUIRE(mock_topology(graph_of(LARGE, NULL)) == mock_topology(first));
 }
 
-// With no tick in between, so the next capture must itself free what a dead graph held.
+// With no tick in between, so the next capture finds what a dead graph held.
 static void captures_in_a_loop_do_not_pile_up(int unused) {
     (void)unused;
     mock_destroy_graph(graph_of(LARGE, NULL));
@@ -112,41 +112,76 @@ static void captures_in_a_loop_do_not_pile_up(int unused) {
     require_all_given_back();
 }
 
-static void graphs_and_direct_calls_share_an_explicit_limit(int unused) {
-    (void)unused;
-    tuning.workspace = 512 * MIB;
-    for (int capture = 0; capture < 4; capture++) graph_of(LARGE, NULL);
-    REQUIRE(multiply(LARGE, NULL, NULL) == SUNZI_OK && sunzi_graph_bytes(0) + mock.last_allocation <= tuning.workspace);
-    tick(TICKS_IN_TWO_SECONDS);
-    enum sunzi_status status;
-    do {
-        CUgraph graph = mock_begin_capture(stream_number(0), NULL);
-        status = multiply(LARGE, stream_number(0), NULL);
-        mock_end_capture(graph);
-    } while (status == SUNZI_OK);
-    REQUIRE(status == SUNZI_NO_MEMORY && mock.taken_bytes <= tuning.workspace);
-}
-
-static void synchronize(CUstream stream) {
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    REQUIRE(!cuThreadExchangeStreamCaptureMode(&mode) && !cuStreamSynchronize(stream));
-    REQUIRE(!cuThreadExchangeStreamCaptureMode(&mode));
-}
-
-// The pool grows in granules, so it may keep part of one too many.
-static void the_pool_gives_way_to_graphs(int in_flight) {
-    const size_t granule = 32 * MIB;
-    tuning.workspace = 512 * MIB;
-    if (in_flight) mock_hold(stream_number(1));
-    REQUIRE(multiply(LARGE, stream_number(1), NULL) == SUNZI_OK);
-    if (!in_flight) synchronize(stream_number(1));
-    const size_t pool = mock.taken_bytes;
-    while (sunzi_graph_bytes(0) + pool <= tuning.workspace + 2 * granule) graph_of(LARGE, NULL);
-    if (in_flight) {
-        mock_finish(stream_number(1));
-        REQUIRE(multiply(SMALL, stream_number(2), NULL) == SUNZI_OK);
+static void any_number_of_graphs_and_busy_streams_stay_within_the_limit(int variant) {
+    enum { GRAPHS = 200, STREAMS = 30 };
+    tuning.auto_workspace = variant % 2;
+    tuning.workspace = variant % 2 ? 6 * GIB : 500 * MIB;
+    mock.is_virtual_gpu = variant / 2;
+    for (int i = 1; i <= STREAMS; i++) {
+        mock_hold(stream_number(i));
+        multiply(LARGE, stream_number(i), NULL);
     }
-    REQUIRE(mock.taken_bytes <= tuning.workspace + granule);
+    const unsigned long long topology = mock_topology(graph_of(LARGE, NULL));
+    const size_t of_one_graph = sunzi_graph_bytes(0);
+    for (int i = 1; i < GRAPHS; i++) REQUIRE(mock_topology(graph_of(LARGE, NULL)) == topology);
+    REQUIRE(sunzi_graph_bytes(0) == of_one_graph && mock.most_taken_bytes <= tuning.workspace);
+}
+
+// Whether or not the call is taken.
+static unsigned long long topology_with(size_t free_bytes, int64_t order) {
+    mock.card_bytes = mock.taken_bytes + free_bytes;
+    CUgraph graph = mock_begin_capture(stream_number(0), NULL);
+    multiply(order, stream_number(0), NULL);
+    mock_end_capture(graph);
+    return mock_topology(graph);
+}
+
+static void the_nodes_do_not_follow_the_free_memory(int variant) {
+    const size_t frees[] = {20 * GIB, 300 * MIB, MIB};
+    tuning.auto_workspace = true;
+    mock.is_virtual_gpu = variant / 3;
+    const unsigned long long first = topology_with(frees[variant % 3], LARGE);
+    REQUIRE((first != 0) == (variant % 3 != 2));
+    for (int i = 0; i < 3; i++) {
+        REQUIRE(topology_with(frees[i], LARGE) == first);
+        topology_with(frees[i], 2L * LARGE);
+        REQUIRE(topology_with(frees[i], LARGE) == first);
+    }
+}
+
+static enum sunzi_status capture_a_call_with_temporaries(CUgraph *graph) {
+    struct sunzi_product product = product_of(SMALL);
+    product.a.structure = SUNZI_TRIANGULAR;
+    product.a.stored = SUNZI_LOWER;
+    product.b = product.d;
+    const struct sunzi_request request = sunzi_one_product(&product);
+    *graph = mock_begin_capture(stream_number(0), NULL);
+    const enum sunzi_status status = sunzi_run(&request, &tuning, stream_number(0), NULL);
+    mock_end_capture(*graph);
+    return status;
+}
+
+// They cannot give way, so they alone must never fill the card with waiting kernels.
+static void fewer_graphs_have_temporaries_than_the_card_has_multiprocessors(int unused) {
+    (void)unused;
+    CUgraph first;
+    CUgraph other;
+    int admitted = capture_a_call_with_temporaries(&first) == SUNZI_OK;
+    while (capture_a_call_with_temporaries(&other) == SUNZI_OK) admitted++;
+    REQUIRE(admitted > MOCK_MULTIPROCESSORS / 2 && admitted < MOCK_MULTIPROCESSORS);
+    graph_of(LARGE, NULL);
+    mock_destroy_graph(first);
+    REQUIRE(capture_a_call_with_temporaries(&other) == SUNZI_OK);
+}
+
+static void without_virtual_memory_the_arena_is_one_allocation(int unused) {
+    (void)unused;
+    mock.is_virtual_gpu = true;
+    CUgraph small = graph_of(SMALL, NULL);
+    CUgraph large = graph_of(LARGE, NULL);
+    REQUIRE(mock.plain_allocations == 1);
+    mock_destroy_graph(small);
+    replay_and_destroy(large);
 }
 
 static void a_short_card_means_smaller_parcels_and_then_a_refusal(int overcommits) {
@@ -154,6 +189,8 @@ static void a_short_card_means_smaller_parcels_and_then_a_refusal(int overcommit
     CUgraph graph = mock_begin_capture(stream_number(0), NULL);
     mock.card_bytes = forecast_of(LARGE).least_bytes;
     REQUIRE(multiply(LARGE, stream_number(0), NULL) == SUNZI_NO_MEMORY);
+    replay_and_destroy(graph);
+    graph = mock_begin_capture(stream_number(0), NULL);
     mock.card_bytes = 128 * MIB;
     tuning.native_seconds = 1.2 * forecast_of(LARGE).seconds;
     REQUIRE(multiply(LARGE, stream_number(0), NULL) == SUNZI_NO_MEMORY && !mock.launches && !mock.taken_bytes);
@@ -173,14 +210,16 @@ static void a_failed_allocation_is_tried_smaller(int unused) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SCENARIO(one_workspace_grows_to_serve_a_streams_calls, 1),
-        SCENARIO(each_branch_has_a_workspace_of_its_own, 1),
-        SCENARIO(per_thread_streams_are_told_apart, 1),
+        SCENARIO(branches_share_the_arena_in_order, 1),
+        SCENARIO(so_do_per_thread_streams, 1),
         SCENARIO(calls_that_share_a_workspace_stay_in_order, 1),
         SCENARIO(the_workspace_and_the_ticket_last_as_long_as_any_copy, 2),
         SCENARIO(a_new_capture_has_the_same_nodes, 2),
         SCENARIO(captures_in_a_loop_do_not_pile_up, 1),
-        SCENARIO(graphs_and_direct_calls_share_an_explicit_limit, 1),
-        SCENARIO(the_pool_gives_way_to_graphs, 2),
+        SCENARIO(any_number_of_graphs_and_busy_streams_stay_within_the_limit, 4),
+        SCENARIO(the_nodes_do_not_follow_the_free_memory, 6),
+        SCENARIO(fewer_graphs_have_temporaries_than_the_card_has_multiprocessors, 1),
+        SCENARIO(without_virtual_memory_the_arena_is_one_allocation, 1),
         SCENARIO(a_short_card_means_smaller_parcels_and_then_a_refusal, 2),
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
     };

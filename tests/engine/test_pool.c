@@ -108,21 +108,48 @@ static void a_failed_allocation_is_tried_smaller(int unused) {
     require_all_given_back();
 }
 
-// Refusing for a crowd would make the bits depend on timing.
-static void small_parcels_are_weighed_against_native_only_on_a_short_card(int unused) {
+static void small_parcels_are_weighed_against_native(int unused) {
     (void)unused;
     tuning.native_seconds = 1.2 * forecast_of(LARGE).seconds;
     mock.card_bytes = 64 * MIB;
     REQUIRE(multiply(LARGE, NULL, NULL) == SUNZI_NO_MEMORY && !mock.launches && !mock.taken_bytes);
     tuning.native_seconds *= 1000;
     granted(LARGE, NULL);
+}
 
-    tuning.native_seconds = 1e-9;
-    tuning.workspace = GIB;
-    mock.card_bytes = 80 * GIB;
+static void a_call_that_other_streams_starve_is_left_to_native(int automatic) {
+    enum { STREAMS = 24 };
+    tuning.auto_workspace = automatic;
+    tuning.native_seconds = 1.5 * forecast_of(LARGE).seconds;
+    mock.card_bytes = 20 * GIB;
+    int taken = 0;
+    int launches_alone = 0;
+    for (int i = 0; i < STREAMS; i++) {
+        mock_hold(stream_number(i));
+        mock.launches = 0;
+        const enum sunzi_status status = multiply(LARGE, stream_number(i), NULL);
+        if (!i) launches_alone = mock.launches;
+        REQUIRE(status == SUNZI_OK ? mock.launches < 20 * launches_alone : status == SUNZI_NO_MEMORY && !mock.launches);
+        taken += status == SUNZI_OK;
+    }
+    REQUIRE(taken > 1 && taken < STREAMS);
+}
+
+static void without_pools_plain_allocations_pass_from_call_to_call(int unused) {
+    (void)unused;
+    mock.is_virtual_gpu = true;
     mock_hold(stream_number(0));
-    const size_t first = granted(LARGE, stream_number(0));
-    REQUIRE(granted(LARGE, stream_number(1)) < first);
+    for (int call = 0; call < 3; call++)
+        REQUIRE(multiply(call % 2 ? SMALL : LARGE, stream_number(0), NULL) == SUNZI_OK);
+    REQUIRE(mock.plain_allocations == 1 && mock.taken_bytes == forecast_of(LARGE).bytes);
+    for (int i = 1; i < 5; i++) REQUIRE(multiply(LARGE, stream_number(i), NULL) == SUNZI_OK);
+    REQUIRE(mock.plain_allocations == 2); // not the busy stream's
+    REQUIRE(tick(TICKS_IN_TWO_SECONDS) && mock.plain_allocations == 1);
+    mock_finish(stream_number(0));
+    require_all_given_back();
+    mock.largest_block = forecast_of(LARGE).bytes / 5;
+    REQUIRE(multiply(LARGE, NULL, NULL) == SUNZI_OK);
+    require_all_given_back();
 }
 
 // The ledger must not count memory that a call was offered and never got.
@@ -194,7 +221,9 @@ int main(int argc, char **argv) {
         SCENARIO(an_automatic_workspace_takes_a_small_share_of_what_is_free, 1),
         SCENARIO(a_short_card_means_smaller_parcels_and_then_a_refusal, 2),
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
-        SCENARIO(small_parcels_are_weighed_against_native_only_on_a_short_card, 1),
+        SCENARIO(small_parcels_are_weighed_against_native, 1),
+        SCENARIO(a_call_that_other_streams_starve_is_left_to_native, 2),
+        SCENARIO(without_pools_plain_allocations_pass_from_call_to_call, 1),
         SCENARIO(an_offer_that_comes_to_nothing_holds_nothing, 1),
         SCENARIO(idle_memory_returns_within_two_seconds, 1),
         SCENARIO(memory_in_use_stays, 1),

@@ -3,6 +3,7 @@
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -81,6 +82,26 @@ static bool finds_the_minor(const struct functions *f, const struct problem *p) 
     return found;
 }
 
+// Programs that ignore `info` look for NaN, so it must stand wherever the library leaves it.
+static bool leaves_nan_alike(const struct functions *ours, const struct functions *real, const struct problem *p) {
+    struct buffer a = make_matrix(p, 1 + pick(p->n));
+    const size_t doubles = (size_t)p->lda * p->n << p->is_complex;
+    double *left[2];
+    for (int i = 0; i < 2; i++) {
+        left[i] = malloc(doubles * sizeof(double));
+        upload(&a);
+        MUST(factor(i ? ours : real, p, a.device));
+        MUST(cudaDeviceSynchronize());
+        MUST(cudaMemcpy(left[i], a.device, doubles * sizeof(double), cudaMemcpyDeviceToHost));
+    }
+    bool alike = true;
+    for (size_t at = 0; at < doubles; at++) alike &= !isnan(left[0][at]) || isnan(left[1][at]);
+    free(left[0]);
+    free(left[1]);
+    free_buffer(&a);
+    return alike;
+}
+
 static bool refuses_alike(const struct functions *ours, const struct functions *real, struct problem p) {
     struct buffer a = make_matrix(&p, 0);
     p.lda = p.n - 1;
@@ -134,7 +155,7 @@ int main(void) {
                                 orders[i], orders[i] + pick(3)};
             const struct functions *way = &ways[pick(2)];
             bool right = factors_right(way, &p) && finds_the_minor(way, &p) && finds_the_minor(&real, &p) &&
-                         refuses_alike(way, &real, p);
+                         leaves_nan_alike(way, &real, &p) && refuses_alike(way, &real, p);
             if (!right) printf("wrong: complex=%d generic=%d uplo=%d n=%d\n", p.is_complex, p.generic, p.uplo, p.n);
             calls++;
             wrong += !right;

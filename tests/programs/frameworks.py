@@ -1,4 +1,4 @@
-"""Usage: frameworks.py pytorch|pytorch_graphs|cupy|jax [SIZE]
+"""Usage: frameworks.py pytorch|pytorch_graphs|cupy|jax|jax_graphs [SIZE]
 
 Runs a framework's products under the preload. Each must agree with NumPy and add an emulated call to SUNZI_LOG_FILE.
 """
@@ -194,7 +194,35 @@ def jax():
     return jax.__version__
 
 
-version = {"pytorch": pytorch, "pytorch_graphs": pytorch_graphs, "cupy": cupy, "jax": jax}[sys.argv[1]]()
+def jax_graphs():
+    """With its default preallocation, JAX leaves little of the card, and updates its graphs from new captures."""
+    import ctypes
+
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    size, calls, left = 4096, 50, 6 << 30
+    a, x = normal(size, size) / np.sqrt(size), normal(size, size)
+    on_card = jax.numpy.asarray(a)
+    compiled = jax.jit(chain).lower(on_card, on_card).compile()
+    driver, context, ballast = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
+    free, total = ctypes.c_size_t(), ctypes.c_size_t()
+    assert not driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) and not driver.cuCtxSetCurrent(context)
+    assert not driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total))
+    if free.value > left:
+        assert not driver.cuMemAlloc_v2(ctypes.byref(ballast), ctypes.c_size_t(free.value - left))
+    first = jax.numpy.asarray(x)
+    fresh = [first + 0 for _ in range(min(calls, total.value >> 29))]
+
+    def run_all():
+        results = [compiled(on_card, fresh[call % len(fresh)]) for call in range(calls)]
+        return np.asarray(results[-1])[ROWS]
+
+    check("fresh-arrays", run_all, chain_rows(a, x), REPLAYED)
+    return jax.__version__
+
+
+version = {check.__name__: check for check in (pytorch, pytorch_graphs, cupy, jax, jax_graphs)}[sys.argv[1]]()
 if FORCED and (lost := [line for line in logged() if re.search("reason=(capture|driver-error|no-memory)", line)]):
     print(lost[0])
     failures.append("forwarded")

@@ -120,7 +120,7 @@ static void the_engines_refusals_are_forwarded(void **unused) {
     (void)unused;
     const char *log = output_of(refusals, FORCE);
     assert_lines(log, "call=.*forwarded reason=no-driver", 2);
-    assert_lines(log, "call=.*forwarded reason=(no-kernel|capture|no-memory|too-large|driver-error)", 5);
+    assert_lines(log, "call=.*forwarded reason=(no-kernel|capture|no-memory|too-large|driver-error)", 6);
     assert_lines(log, "calls are forwarded, since the kernels did not load", 1);
 }
 

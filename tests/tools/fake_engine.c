@@ -3,10 +3,13 @@
 
 #include "emu/engine.h"
 
-static const struct sunzi_device card = {
-    0, 89, 24, 2460000, 8501000, 128, 64, (size_t)8 << 30, "NVIDIA GeForce RTX 4060"};
+static struct sunzi_device card = {
+    0, 89, 24, 2460000, 8501000, 128, 64, (size_t)8 << 30, .name = "NVIDIA GeForce RTX 4060"};
 
-const struct sunzi_device *sunzi_device_at(int ordinal) { return ordinal == 0 ? &card : NULL; }
+const struct sunzi_device *sunzi_device_at(int ordinal) {
+    card.lacks_pools = card.lacks_virtual_memory = getenv("FAKE_VIRTUAL_GPU");
+    return ordinal == 0 ? &card : NULL;
+}
 
 const char *sunzi_load_failure(void) { return getenv("FAKE_LOAD_FAILURE"); }
 
@@ -71,6 +74,6 @@ void sunzi_ticket_release(struct sunzi_ticket *ticket) { free(ticket); }
 
 // The card has no link.
 const struct driver *sunzi_driver(void) { return NULL; }
-void sunzi_give_janitor_chore(bool (*chore)(const struct driver *cu)) { (void)chore; }
+void sunzi_give_janitor_chore(bool (*added)(const struct driver *cu)) { (void)added; }
 void sunzi_hire_janitor(void) {}
 void sunzi_wake_janitor(void) {}

@@ -52,6 +52,7 @@ static void a_saved_calibration_is_in_force(void **state) {
 static void info_checks_that_the_kernels_load(void **state) {
     (void)state;
     expect("sunzi-fake info", 0, "Kernels:   they load");
+    expect("FAKE_VIRTUAL_GPU=1 sunzi-fake info", 0, "no memory pools, so calls use plain allocations");
     expect("FAKE_LOAD_FAILURE='the driver is old' sunzi-fake info", 1, "Kernels:   the driver is old");
 }
 

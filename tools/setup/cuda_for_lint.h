@@ -49,6 +49,8 @@ __device__ size_t __cvta_generic_to_shared(const void *);
 template <class T> __device__ T __ldcg(const T *);
 template <class T> __device__ T __ldcs(const T *);
 template <class T, class U> __device__ T atomicAdd(T *, U);
+template <class T, class U> __device__ T atomicSub(T *, U);
+template <class T, class U, class V> __device__ T atomicCAS(T *, U, V);
 template <class T, class U> __device__ T atomicInc(T *, U);
 template <class T, class U> __device__ T atomicMax(T *, U);
 template <class T, class U> __device__ T atomicMin(T *, U);

@@ -51,6 +51,9 @@ static bool print_device(const struct sunzi_config *config, const struct sunzi_d
     printf("  In force:  ");
     print_rates(&card);
     printf("  Workspace: up to %.4g GiB\n", (double)card.workspace / 0x1p30);
+    if (device->lacks_pools) puts("  Memory:    the card has no memory pools, so calls use plain allocations");
+    if (device->lacks_virtual_memory)
+        puts("  Memory:    the card has no virtual memory, so graphs use one plain allocation");
     if (card.min_size) printf("  Limit:     min_size = %lld\n", (long long)card.min_size);
     if (card.max_moduli) printf("  Limit:     max_moduli = %d\n", card.max_moduli);
     for (int i = 0; i < SUNZI_OPTIONS; i++)

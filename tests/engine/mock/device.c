@@ -85,9 +85,11 @@ CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
     ENTER;
-    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR   ? mock.sm / 10
-          : attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR ? mock.sm % 10
-                                                                   : MOCK_MULTIPROCESSORS;
+    *pi = attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR              ? mock.sm / 10
+          : attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR            ? mock.sm % 10
+          : attrib == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED              ? !mock.is_virtual_gpu
+          : attrib == CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED ? !mock.is_virtual_gpu
+                                                                              : MOCK_MULTIPROCESSORS;
     return CUDA_SUCCESS;
 }
 
@@ -165,6 +167,12 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return CUDA_SUCCESS;
 }
 
+CUresult cuModuleGetGlobal(CUdeviceptr *dptr, size_t *bytes, CUmodule hmod, const char *name) {
+    ENTER;
+    *dptr = (CUdeviceptr)hmod;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     ENTER;
     *pi = mock.code_sm ? mock.code_sm : mock.sm;
@@ -197,6 +205,8 @@ static struct launch launch_of(CUfunction function, void **parameters) {
     if (job) launch.first = job->control;
     if (job) launch.last = job->residues ? (void *)(job->residues - 1) : job->control;
     if (!strcmp(function->name, "sunzi_report")) launch.slate = ((const struct report *)parameters[1])->slate;
+    launch.takes_turn = !strcmp(function->name, "sunzi_take_turn");
+    launch.ends_turn = !strcmp(function->name, "sunzi_end_turn");
     return launch;
 }
 

@@ -22,6 +22,7 @@ struct mock {
     size_t card_bytes;      // what the program leaves of the card
     size_t largest_block;   // an allocation past this fails whatever is free, if it is not 0
     bool overcommits;       // as on WSL2, where an allocation spills into system memory and never fails
+    bool is_virtual_gpu;    // with no pools and no virtual memory
     int fail_at;            // the number of the call that fails, from 1
 
     // Kept by the mock.
@@ -29,6 +30,7 @@ struct mock {
     const char *failed; // the function that did
     int modules, pools, streams, callbacks, host_pages;
     int allocations;                           // from pools, and not yet freed
+    int plain_allocations;                     // likewise
     int user_objects, ranges, handles;         // of graphs and their virtual memory
     size_t taken_bytes, most_taken_bytes;      // of the card
     size_t last_allocation;                    // from a pool

@@ -7,12 +7,6 @@ struct CUuserObject_st {
     CUgraph owner;
 };
 
-// A workspace, as the graph's launches have used it.
-struct use {
-    const void *first, *last;
-    CUgraphNode node; // the latest
-};
-
 enum { MOST_SLATES = 32 };
 
 // A node is its number in the graph.
@@ -21,14 +15,16 @@ struct CUgraph_st {
     cuuint64_t id;
     uintptr_t nodes;
     unsigned long long topology;
-    struct use uses[8];
+    bool has_turn;
+    const void *first, *last; // bytes of the arena that its launches use
+    CUgraphNode last_in_turn;
     struct sunzi_slate *slates[MOST_SLATES];
 };
 
 static struct CUuserObject_st objects[1024];
 
 CUgraph mock_begin_capture(CUstream stream, CUgraph graph) {
-    static struct CUgraph_st graphs[64];
+    static struct CUgraph_st graphs[256];
     static cuuint64_t captures;
     LOCKED;
     if (!graph) {
@@ -49,22 +45,23 @@ void mock_drop_dependencies(CUstream stream) {
     mock_stream(stream)->frontier_size = 0;
 }
 
-static void use_workspace(const struct stream *stream, const struct launch *launch, CUgraphNode node) {
-    struct use *use = stream->graph->uses;
-    while (use < stream->graph->uses + COUNT_OF(stream->graph->uses) - 1 && use->first != launch->first) use++;
-    if (use->first != launch->first) FIND_VACANT(use, stream->graph->uses, first);
-    bool follows = !use->first;
-    for (size_t i = 0; i < stream->frontier_size; i++) follows |= stream->frontier[i] == use->node;
-    mock_insist(follows, "two nodes could use one workspace at once");
-    const void *last = launch->last;
-    *use = (struct use){launch->first, (uintptr_t)last > (uintptr_t)use->last ? last : use->last, node};
+static void use_arena(const struct stream *stream, const struct launch *launch, CUgraphNode node) {
+    CUgraph graph = stream->graph;
+    bool follows = !graph->last_in_turn;
+    for (size_t i = 0; i < stream->frontier_size; i++) follows |= stream->frontier[i] == graph->last_in_turn;
+    mock_insist(follows, "one call of a graph could wait for the turn of another");
+    graph->last_in_turn = node;
+    if (launch->first) graph->first = launch->first;
+    if ((uintptr_t)launch->last > (uintptr_t)graph->last) graph->last = launch->last;
 }
 
 void mock_capture_launch(struct stream *stream, const struct launch *launch) {
     CUgraph graph = stream->graph;
     CUgraphNode node = (CUgraphNode)++graph->nodes;
     graph->topology = graph->topology * 1000003 + (uintptr_t)launch->function;
-    if (launch->first) use_workspace(stream, launch, node);
+    mock_insist(!launch->first || graph->has_turn, "a node that uses the arena out of turn");
+    if (graph->has_turn || launch->takes_turn) use_arena(stream, launch, node);
+    graph->has_turn = launch->takes_turn || (graph->has_turn && !launch->ends_turn);
     stream->frontier[0] = node;
     stream->frontier_size = 1;
     if (!launch->slate) return;
@@ -81,8 +78,8 @@ unsigned long long mock_topology(CUgraph graph) {
 
 void mock_replay(CUgraph graph) {
     LOCKED;
-    for (const struct use *use = graph->uses; use < graph->uses + COUNT_OF(graph->uses) && use->first; use++)
-        mock_insist(mock_is_usable(NULL, use->first, use->last), "a replay into memory that is gone");
+    mock_insist(!graph->first || mock_is_usable(NULL, graph->first, graph->last), "a replay into memory that is gone");
+    mock_insist(!graph->has_turn, "a replay that never ends its turn");
     for (struct sunzi_slate **slate = graph->slates; *slate; slate++) mock_report(*slate);
 }
 

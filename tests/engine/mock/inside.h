@@ -53,6 +53,7 @@ struct launch {
     const struct preamble *preamble;
     const void *first, *last;  // bytes of workspace that a product's kernel uses, or null
     struct sunzi_slate *slate; // that it writes, or null
+    bool takes_turn, ends_turn;
 };
 
 // The rest need the lock.

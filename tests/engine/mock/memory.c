@@ -79,7 +79,7 @@ bool mock_is_usable(const struct stream *stream, const void *first, const void *
     for (struct block *b = blocks; b < blocks + COUNT_OF(blocks); b++)
         if (stream && b->base == (uintptr_t)first && b->stream == stream && !b->freed_at)
             return (uintptr_t)last - b->base < b->bytes;
-    for (CUdeviceptr at = (uintptr_t)first, before = 0; !stream && at != before;) {
+    for (CUdeviceptr at = (uintptr_t)first, before = 0; (!stream || mock.is_virtual_gpu) && at != before;) {
         before = at;
         for (const struct mapping *m = mappings; m < mappings + COUNT_OF(mappings); m++)
             if (m->base == at && m->accessible) at += m->bytes;
@@ -102,6 +102,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *pool, const CUmemPoolProps *poolProps) {
     static struct CUmemPoolHandle_st pools[64];
     ENTER;
     mock_insist_on_relaxed_mode();
+    if (mock.is_virtual_gpu) return CUDA_ERROR_NOT_SUPPORTED;
     FIND_VACANT(*pool, pools, exists);
     **pool = (struct CUmemPoolHandle_st){.exists = true, .may_wait = true, .device = poolProps->location.id};
 #if CUDA_VERSION >= 12020
@@ -189,6 +190,7 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
 CUresult cuMemAddressReserve(CUdeviceptr *ptr, size_t size, size_t alignment, CUdeviceptr addr,
                              unsigned long long flags) {
     ENTER;
+    if (mock.is_virtual_gpu) return CUDA_ERROR_NOT_SUPPORTED;
     mock_insist(size && size % MAPPING_GRANULE == 0, "a range of no whole number of granules");
     *ptr = new_addresses();
     mock.ranges++;
@@ -250,6 +252,31 @@ CUresult cuMemUnmap(CUdeviceptr ptr, size_t size) {
     mock_insist_on_relaxed_mode();
     mapping_at(ptr, size)->base = 0;
     mock.taken_bytes -= size;
+    return mock_verdict(__func__);
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
+    ENTER;
+    mock_insist_on_relaxed_mode();
+    if ((mock.largest_block && bytesize > mock.largest_block) || !take_from_card(bytesize))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    struct mapping *mapping;
+    FIND_VACANT(mapping, mappings, base);
+    *mapping = (struct mapping){new_addresses(), bytesize, .accessible = true};
+    *dptr = mapping->base;
+    mock.plain_allocations++;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    LOCKED;
+    mock_insist_on_relaxed_mode();
+    struct mapping *m = mappings;
+    while (m < mappings + COUNT_OF(mappings) - 1 && m->base != dptr) m++;
+    mock_insist(m->base == dptr, "a free of what is not held");
+    m->base = 0;
+    mock.taken_bytes -= m->bytes;
+    mock.plain_allocations--;
     return mock_verdict(__func__);
 }
 

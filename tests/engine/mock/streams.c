@@ -141,6 +141,12 @@ CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
     return CUDA_SUCCESS;
 }
 
+CUresult cuEventDestroy(CUevent hEvent) {
+    LOCKED;
+    *hEvent = (struct CUevent_st){0};
+    return mock_verdict(__func__);
+}
+
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
     ENTER;
     struct stream *stream = mock_stream(hStream);
