@@ -3,6 +3,7 @@
 #define SUNZI_CPU_BLAS_H
 
 #include "cpu/entry.h"
+#include "shim/common/objects.h"
 
 struct cpu_blas {
     void *function;
@@ -10,7 +11,10 @@ struct cpu_blas {
     int bits;   // of its integers, or 0 if they or the function itself are not known, and no argument may be read
 };
 
-// Asks the library that holds `function`, and keeps it loaded.
+// Whether the object defines the entry as a routine whose width is known or can be asked. It calls none of them.
+bool cpu_is_blas(const struct cpu_entry *entry, const struct sunzi_object *object);
+
+// Asks the library that holds `function`.
 struct cpu_blas cpu_examine(const struct cpu_entry *entry, void *function);
 
 #endif

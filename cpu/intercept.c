@@ -1,18 +1,14 @@
-// The one path of every call: bind, screen, decide, and then offload or forward.
+// The one path of every call: screen, decide, and then offload or forward.
 #include <stdatomic.h>
-#include <unistd.h>
 
 #include "cpu/arguments.h"
 #include "cpu/binding.h"
 #include "cpu/log.h"
-#include "cpu/objects.h"
 #include "cpu/offload.h"
 #include "cpu/shelter.h"
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
-
-enum { EXIT_UNDEFINED_SYMBOL = 127 }; // as the loader's
 
 // Set while the program's BLAS does a call that we have judged, so that its calls to itself are left alone.
 static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
@@ -134,21 +130,15 @@ static bool is_counted(enum cpu_entry_id id, const struct cpu_blas *blas, const 
                        const struct sunzi_shape *shape, enum sunzi_reason reason) {
     static _Thread_local const void *wrapper __attribute__((tls_model("initial-exec")));
     const bool is_cblas = cpu_entries[id].spelling->api == CPU_API_CBLAS;
-    const bool is_wrapped = wrapper && !is_cblas && cpu_path_at(caller) == cpu_path_at(wrapper);
+    const bool is_wrapped = wrapper && !is_cblas && sunzi_path_at(caller) == sunzi_path_at(wrapper);
     const bool counted = is_wrapped || cpu_count_small(id, shape, reason);
     wrapper = counted && is_cblas ? blas->function : NULL;
     return counted;
 }
 
-// For stubs.S: the function to jump to, or null if the call has been done.
-void *cpu_intercept(enum cpu_entry_id id, const struct cpu_registers *registers, const uint64_t *stack,
-                    const void *caller) {
+void *cpu_intercept(enum cpu_entry_id id, const struct cpu_blas *blas, const struct cpu_registers *registers,
+                    const uint64_t *stack, const void *caller) {
     const struct cpu_entry *entry = &cpu_entries[id];
-    const struct cpu_blas *blas = cpu_bind(id, caller);
-    if (!blas) {
-        sunzi_warning("%s was called, but no loaded library has it", entry->name);
-        _exit(EXIT_UNDEFINED_SYMBOL);
-    }
     if (inside) return blas->function;
     if (!started) start();
     if (!blas->bits) {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 #include "shim/hooks.h"
-#include "shim/objects.h"
+#include "shim/libraries.h"
 
 typedef int sunzi_attribute_getter(void *descriptor, int attribute, void *value, size_t size, size_t *written);
 

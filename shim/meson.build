@@ -2,10 +2,12 @@ shim_libc = [dependency('dl'), dependency('threads')]
 blas_source = files('common/blas.c')
 # What libsunzi-cpu.so shares.
 journal_sources = files('common/journal.c', 'common/output.c', 'common/pending.c', 'common/record.c', 'common/settings.c')
-shim_sources = [blas_source, journal_sources,
-                files('arguments.c', 'as_gemm.c', 'complete.c', 'dlsym.c', 'dlsym_entry.S', 'entry.c', 'groups.c',
-                      'hooks.c', 'intercept.c', 'legacy.c', 'loader.c', 'log.c', 'matmul.c', 'objects.c', 'range.c',
-                      'solver.c')]
+object_sources = files('common/dynamic.c', 'common/objects.c')
+watch_sources = files('common/scope.c', 'common/scope_call.S', 'common/watch.c')
+shim_sources = [blas_source, journal_sources, object_sources,
+                files('arguments.c', 'as_gemm.c', 'complete.c', 'dlsym.c', 'dlsym_entry.S', 'entry.c',
+                      'groups.c', 'hooks.c', 'intercept.c', 'legacy.c', 'libraries.c', 'loader.c', 'log.c', 'matmul.c',
+                      'range.c', 'solver.c')]
 shim = static_library('shim', shim_sources, include_directories: root, dependencies: cuda_headers, pic: true)
 
 # Everything but an engine, so that the tests can link another. The log's thread must never be unloaded.

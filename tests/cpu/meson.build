@@ -29,8 +29,16 @@ foreach name : ['xblat3d', 'xblat3z', 'xdcblat3', 'xzcblat3', 'wheels']
        env: cpu_env + {'ASAN_OPTIONS': 'detect_leaks=0'}, timeout: 120)
 endforeach
 
+marked = custom_target(output: 'marked', command: [files('fixtures/build.sh'), '@OUTPUT@', cc.cmd_array()],
+                       depend_files: files('fixtures/front.c', 'fixtures/marked.c', 'fixtures/marked.h',
+                                           'fixtures/steps.c', 'fixtures/user.c'))
+test_binding = executable('test_binding', 'test_binding.c', dependencies: process)
+test('cpu binding', test_binding, suite: 'cpu', depends: [marked, cpu_on_mock], timeout: 120,
+     env: cpu_env + {'MARKED': marked.full_path(), 'LAUNCHER': 'env', 'ASAN_OPTIONS': 'detect_leaks=0'})
+
 if not sanitized
-  test('cpu forwarding on aarch64', find_program('aarch64.sh'), args: [meson.project_build_root(), cuda_include],
+  test('cpu forwarding on aarch64', find_program('aarch64.sh'),
+       args: [test_binding, meson.project_build_root(), cuda_include],
        suite: 'cpu', depends: cpu_on_mock, timeout: 300)
 endif
 
@@ -62,7 +70,8 @@ with_command.prepend('PATH', meson.current_build_dir())
 test('cpu command', executable('test_command', 'test_command.c', dependencies: shell_dep), suite: 'cpu', env: with_command,
      depends: executable('sunzi-on-mock', link_whole: command_lib, dependencies: [command_deps, cpu_mock_dep]))
 
-cpu_overhead = executable('overhead', 'overhead.c', dependencies: dependency('dl'))
+cpu_overhead = executable('overhead', 'overhead.c', object_sources, include_directories: root,
+                          dependencies: dependency('dl'))
 foreach log : ['off', 'summary']
   benchmark('cpu overhead, log ' + log, cpu_overhead, args: blas_files['reference'], depends: libsunzi_cpu,
             env: {'LD_PRELOAD': libsunzi_cpu.full_path(), 'SUNZI_LOG': log})

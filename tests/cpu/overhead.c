@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "shim/common/objects.h"
+
 enum { CALLS = 100000, RUNS = 100 };
 
 typedef void gemm(const char *, const char *, const int *, const int *, const int *, const double *, const double *,
@@ -21,7 +23,7 @@ static double nanoseconds(gemm *dgemm) {
 int main(int argc, char **argv) {
     void *blas = argc == 2 ? dlopen(argv[1], RTLD_NOW) : NULL;
     if (!blas) return 1;
-    gemm *const ways[] = {dlsym(blas, "dgemm_"), dlsym(RTLD_DEFAULT, "dgemm_")};
+    gemm *const ways[] = {sunzi_libc_dlsym()(blas, "dgemm_"), dlsym(blas, "dgemm_")};
     double best[2];
     for (int run = 0; run < 2 * RUNS; run++) {
         const double each = nanoseconds(ways[run % 2]);

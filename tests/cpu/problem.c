@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/common/objects.h"
+
 static char pick(const char *letters, unsigned *seed) { return letters[(size_t)rand_r(seed) % strlen(letters)]; }
 static double uniform(unsigned *seed) { return 2.0 * rand_r(seed) / RAND_MAX - 1; }
 
@@ -73,6 +75,8 @@ void free_problem(const struct problem *problem) {
     free(call->c.data);
     free(problem->twin.c.data);
 }
+
+void *unhooked(void *library, const char *name) { return sunzi_libc_dlsym()(library, name); }
 
 void call_with(void *function, const struct cpu_entry *entry, const struct cpu_call *call) {
     struct cpu_arguments arguments;

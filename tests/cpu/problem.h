@@ -14,6 +14,9 @@ struct problem {
 struct problem make_problem(const struct cpu_entry *entry, int64_t m, int64_t n, int64_t k, unsigned seed);
 void free_problem(const struct problem *problem);
 
+// A function of the library's itself, for which dlsym would give a hook.
+void *unhooked(void *library, const char *name);
+
 void call_with(void *function, const struct cpu_entry *entry, const struct cpu_call *call);
 
 // Whether the two Cs agree to rounding, and are NaN in the same places.

@@ -1,7 +1,6 @@
 // Which BLAS a call goes back to, and the library as a file. It runs in the folder of the fixtures.
 #include <stdio.h>
 
-#include "cpu/entry.h"
 #include "tests/shim/process.h"
 
 static const char *host(const char *settings, const char *libraries) {
@@ -40,11 +39,6 @@ static void a_stranger_is_forwarded_unread(void **unused) {
     (void)unused;
     assert_lines(host("SUNZI_MODE=force", "llibstranger.so"), "call=(dgemm|dsyrk_) .*path=forwarded reason=unsupported",
                  2);
-}
-
-static void a_call_with_no_blas_ends_as_the_loader_would_end_it(void **unused) {
-    (void)unused;
-    assert_lines(host("", "llibunlinked.so; test $? = 127"), "dgemm_ was called, but no loaded library has it", 1);
 }
 
 static void ranks_spread_over_the_cards(void **unused) {
@@ -89,10 +83,11 @@ static void two_libraries_have_one_summary(void **unused) {
     }
 }
 
-static void it_exports_only_its_table_and_needs_only_libc(void **unused) {
+static void it_exports_no_blas_symbol_and_needs_only_libc(void **unused) {
     (void)unused;
     if (*given("RUNTIME")) skip();
-    assert_lines(shell("nm -D --defined-only '%s'", given("LIBSUNZI_CPU")), ".", CPU_ENTRIES);
+    assert_string_equal(shell("nm -D --defined-only --format=just-symbols '%s'", given("LIBSUNZI_CPU")),
+                        "__gmon_start__\n");
     assert_lines(shell("readelf -d '%s' | grep -vE 'lib(c|dl|pthread).so'", given("LIBSUNZI_CPU")), "NEEDED", 0);
 }
 
@@ -103,11 +98,10 @@ int main(void) {
         cmocka_unit_test(a_blas_that_turns_global_later_comes_too_late),
         cmocka_unit_test(a_library_without_a_blas_uses_the_global_one),
         cmocka_unit_test(a_stranger_is_forwarded_unread),
-        cmocka_unit_test(a_call_with_no_blas_ends_as_the_loader_would_end_it),
         cmocka_unit_test(ranks_spread_over_the_cards),
         cmocka_unit_test(sunzi_run_loads_it_on_request_and_otherwise_names_it),
         cmocka_unit_test(two_libraries_have_one_summary),
-        cmocka_unit_test(it_exports_only_its_table_and_needs_only_libc),
+        cmocka_unit_test(it_exports_no_blas_symbol_and_needs_only_libc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

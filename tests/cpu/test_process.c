@@ -20,7 +20,7 @@ static const struct cpu_entry *const gemm = &cpu_entries[CPU_ENTRY_dgemm_];
 
 static void multiply(int64_t order) {
     const struct problem problem = make_problem(gemm, order, order, order, 1);
-    call_with(dlsym(dlopen(given("REFERENCE"), RTLD_LAZY), gemm->name), gemm, &problem.twin);
+    call_with(unhooked(dlopen(given("REFERENCE"), RTLD_LAZY), gemm->name), gemm, &problem.twin);
     call_with(dgemm_, gemm, &problem.call);
     REQUIRE(twins_agree(&problem));
     free_problem(&problem);

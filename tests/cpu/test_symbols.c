@@ -16,9 +16,9 @@ static int try_symbol(const struct cpu_entry *entry, int64_t m, int64_t n, int64
     calls = dlsym(blas, "every_calls");
     card = dlsym(RTLD_DEFAULT, "mock");
     const struct problem problem = make_problem(entry, m, n, k, (unsigned)(entry - cpu_entries));
-    call_with(dlsym(blas, entry->name), entry, &problem.twin);
+    call_with(unhooked(blas, entry->name), entry, &problem.twin);
     const int before = calls[entry - cpu_entries];
-    call_with(dlsym(RTLD_DEFAULT, entry->name), entry, &problem.call);
+    call_with(dlsym(blas, entry->name), entry, &problem.call);
     require(twins_agree(&problem), entry->name);
     free_problem(&problem);
     return calls[entry - cpu_entries] - before;

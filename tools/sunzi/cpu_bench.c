@@ -9,7 +9,6 @@
 
 #include "cpu/arguments.h"
 #include "cpu/blas.h"
-#include "cpu/objects.h"
 #include "cpu/offload.h"
 #include "shim/common/bridge.h"
 #include "tools/sunzi/command.h"
@@ -23,8 +22,8 @@ static void *library;
 // The library's function for the routine, in any spelling that can be trusted. Null if it has none.
 static void *find_routine(enum sunzi_routine routine, bool is_complex, const struct cpu_entry **found) {
     for (const struct cpu_entry *entry = cpu_entries; entry < cpu_entries + CPU_ENTRIES; entry++) {
-        void *function =
-            entry->routine == routine && entry->is_complex == is_complex ? dlsym(library, entry->name) : NULL;
+        if (entry->routine != routine || entry->is_complex != is_complex) continue;
+        void *function = sunzi_libc_dlsym()(library, entry->name); // a preloaded Sunzi would give its hook
         *found = entry;
         if (function && cpu_examine(entry, function).bits) return function;
     }
@@ -39,7 +38,7 @@ const char *open_blas(const char *file) {
     void *dgemm = library ? find_routine(SUNZI_ROUTINE_GEMM, false, &entry) : NULL;
     if (!dgemm && file) fail("%s has no DGEMM that Sunzi knows", file);
     static char path[PATH_MAX];
-    return dgemm ? realpath(cpu_object_at(dgemm).path, path) : NULL;
+    return dgemm ? realpath(sunzi_object_at(dgemm).path, path) : NULL;
 }
 
 const struct sunzi_device *open_for_cpu(int ordinal, const char *file) {
