@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 
+#include "shim/common/dynamic.h"
 #include "shim/loader.h"
 
 // A later preload may wrap dlsym too. If it seeks glibc's by dlvsym(RTLD_DEFAULT), it finds ours, and passes every
@@ -37,7 +38,7 @@ SUNZI_BEFORE_SANITIZERS static sunzi_dlsym_function *next_dlsym(const void *hand
 }
 
 // Sanitizers and allocators call dlsym to find strcmp, so this cannot use it.
-SUNZI_BEFORE_SANITIZERS static enum sunzi_entry_id entry_named(const char *name) {
+SUNZI_BEFORE_SANITIZERS enum sunzi_entry_id sunzi_entry_named(const char *name) {
     for (int id = 0; id < SUNZI_ENTRIES; id++) {
         const char *ours = sunzi_entries[id].name, *theirs = name;
         while (*ours && *ours == *theirs) {
@@ -51,11 +52,11 @@ SUNZI_BEFORE_SANITIZERS static enum sunzi_entry_id entry_named(const char *name)
 
 static void *look_up_entry(void *handle, const char *name) {
     int saved_errno = errno;
-    enum sunzi_entry_id id = entry_named(name);
+    enum sunzi_entry_id id = sunzi_entry_named(name);
     enum sunzi_library_id library = sunzi_entries[id].library;
     struct sunzi_object caller = sunzi_object_at(__builtin_return_address(0));
     void *const own = sunzi_hooks[id][SUNZI_LINKAGE_ANY];
-    void *function = next_dlsym(handle)(handle, name);
+    void *function = handle == RTLD_NEXT ? own : next_dlsym(handle)(handle, name);
 
     // Our export must not pass for a library that is not there, so look at what lies behind it.
     if (function == own) {
@@ -75,10 +76,30 @@ static void *look_up_entry(void *handle, const char *name) {
     return function;
 }
 
-// RTLD_NEXT is how preloads chain, so it is never ours to answer.
-SUNZI_BEFORE_SANITIZERS __attribute__((used)) sunzi_dlsym_function *sunzi_dlsym_target(void *handle, const char *name) {
+struct chain {
+    const char *name;
+    int first;
+};
+
+static bool is_in_chain(const struct sunzi_object *object, void *context) {
+    const struct chain *chain = context;
+    return object->index >= chain->first && sunzi_definition(object, chain->name, NULL);
+}
+
+// Whether RTLD_NEXT would give our export to a caller that only probes. One that defines the name is a preload that
+// chains, and is left to glibc.
+static bool probes_us(const void *caller, const char *name) {
+    struct chain chain = {name, sunzi_object_at(caller).index};
+    if (chain.first == SUNZI_NO_OBJECT) return false;
+    const struct sunzi_object next = sunzi_find_object(is_in_chain, &chain);
+    return next.index != chain.first && sunzi_object_is_ours(&next);
+}
+
+SUNZI_BEFORE_SANITIZERS __attribute__((used)) sunzi_dlsym_function *sunzi_dlsym_target(void *handle, const char *name,
+                                                                                       const void *caller) {
     if (name == probe) wrapper_comes_back = true;
     if (in_wrapper) return sunzi_libc_dlsym();
-    bool hooked = handle != RTLD_NEXT && name && name[0] == 'c' && entry_named(name) != SUNZI_ENTRIES;
+    bool hooked = name && name[0] == 'c' && sunzi_entry_named(name) != SUNZI_ENTRIES;
+    if (hooked && handle == RTLD_NEXT) hooked = probes_us(caller, name);
     return hooked ? look_up_entry : next_dlsym(handle);
 }

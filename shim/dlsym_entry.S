@@ -13,6 +13,7 @@ dlsym:
     .cfi_adjust_cfa_offset 24
     mov %rdi, (%rsp)
     mov %rsi, 8(%rsp)
+    mov 24(%rsp), %rdx
     call sunzi_dlsym_target
     mov (%rsp), %rdi
     mov 8(%rsp), %rsi
@@ -27,6 +28,7 @@ dlsym:
     .cfi_rel_offset x30, 8
     mov x29, sp
     stp x0, x1, [sp, 16]
+    mov x2, x30
     bl sunzi_dlsym_target
     mov x16, x0 // a guarded function accepts a jump only through x16 or x17
     ldp x0, x1, [sp, 16]

@@ -4,11 +4,16 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "shim/common/dynamic.h"
 
 // Where the calls of one object go, with one linkage.
 struct binding {
     struct binding *older;
     uintptr_t start, end;
+    uint32_t path_hash;
+    atomic_bool is_gone; // the object has been unloaded
     const struct sunzi_library *library;
     bool internal;
     void *function[SUNZI_ENTRIES];
@@ -93,6 +98,25 @@ static void *find_function(const struct sunzi_entry *entry, const char *version,
     return global || sunzi_object_is_ours(&object) ? global : local;
 }
 
+static bool is_of(const struct binding *binding, const struct sunzi_object *object) {
+    return binding->start == object->start && binding->end == object->end &&
+           binding->path_hash == sunzi_hash_name(object->path);
+}
+
+// A plugin that is reloaded again and again gets its old binding back, so that the list stays short.
+static const struct binding *enlist(_Atomic(struct binding *) *list, struct binding *fresh,
+                                    const struct sunzi_object *caller) {
+    for (struct binding *old = *list; old; old = old->older) {
+        if (!is_of(old, caller) || old->library != fresh->library) continue;
+        if (memcmp(old->function, fresh->function, sizeof old->function) != 0) continue;
+        free(fresh);
+        old->is_gone = false;
+        return old;
+    }
+    while (!atomic_compare_exchange_strong(list, &fresh->older, fresh)) continue;
+    return fresh;
+}
+
 static const struct binding *bind_caller(enum sunzi_entry_id id, enum sunzi_linkage linkage, const void *address) {
     const struct sunzi_entry *entry = &sunzi_entries[id];
     struct sunzi_object caller = sunzi_object_at(address);
@@ -111,6 +135,7 @@ static const struct binding *bind_caller(enum sunzi_entry_id id, enum sunzi_link
 
     *binding = (struct binding){.start = caller.start,
                                 .end = caller.end,
+                                .path_hash = sunzi_hash_name(caller.path),
                                 .library = library,
                                 .internal = sunzi_object_is(&caller, entry->library)};
     for (int other = 0; other < SUNZI_ENTRIES; other++) {
@@ -118,8 +143,27 @@ static const struct binding *bind_caller(enum sunzi_entry_id id, enum sunzi_link
         void *next = sunzi_libc_dlsym()(RTLD_NEXT, sunzi_entries[other].name);
         binding->function[other] = next && !lies_in(next, entry->library) ? next : library->function[other];
     }
-    while (!atomic_compare_exchange_strong(&bindings[entry->library][linkage], &binding->older, binding)) continue;
-    return binding;
+    return enlist(&bindings[entry->library][linkage], binding, &caller);
+}
+
+static bool is_callers(const struct sunzi_object *object, void *binding) { return is_of(binding, object); }
+
+void sunzi_forget_unloaded(void) {
+    for (int library = 0; library < SUNZI_LIBRARIES; library++)
+        for (int linkage = 0; linkage < SUNZI_LINKAGE_LOOKUP_0; linkage++)
+            for (struct binding *binding = bindings[library][linkage]; binding; binding = binding->older)
+                if (!binding->is_gone && sunzi_find_object(is_callers, binding).index == SUNZI_NO_OBJECT)
+                    binding->is_gone = true;
+}
+
+// Asking the loader at each call whether anything was unloaded would take its lock.
+__attribute__((visibility("default"))) int dlclose(void *handle) {
+    static __typeof__(dlclose) *_Atomic next;
+    if (!next) next = sunzi_libc_dlsym()(RTLD_NEXT, "dlclose");
+    const uint64_t unloads = sunzi_turnover().unloads;
+    const int status = next(handle);
+    if (sunzi_turnover().unloads != unloads) sunzi_forget_unloaded();
+    return status;
 }
 
 struct sunzi_target sunzi_target_of(enum sunzi_entry_id id, enum sunzi_linkage linkage, const void *caller) {
@@ -128,7 +172,7 @@ struct sunzi_target sunzi_target_of(enum sunzi_entry_id id, enum sunzi_linkage l
         return (struct sunzi_target){library, library->function[id], false};
     }
     const struct binding *binding = bindings[sunzi_entries[id].library][linkage];
-    while (binding && ((uintptr_t)caller < binding->start || (uintptr_t)caller >= binding->end))
+    while (binding && (binding->is_gone || (uintptr_t)caller < binding->start || (uintptr_t)caller >= binding->end))
         binding = binding->older;
     if (!binding) {
         binding = bind_caller(id, linkage, caller);

@@ -35,6 +35,12 @@ struct sunzi_target {
 
 struct sunzi_target sunzi_target_of(enum sunzi_entry_id id, enum sunzi_linkage linkage, const void *caller);
 
+// Forgets where the calls of objects went that have been unloaded, since others may come to their addresses.
+void sunzi_forget_unloaded(void);
+
+// SUNZI_ENTRIES if there is none.
+enum sunzi_entry_id sunzi_entry_named(const char *name);
+
 // The hook that stands in for `function`, which is entry `id` of some copy. If no linkage is left, `function` itself.
 void *sunzi_hook_for(enum sunzi_entry_id id, void *function);
 

@@ -9,6 +9,6 @@ trap 'rm -rf "$out"' EXIT
 
 "$root/tests/shim/fixtures/build.sh" "$out" "$3" aarch64-linux-gnu-gcc
 aarch64-linux-gnu-gcc -std=gnu11 -D_GNU_SOURCE -O2 -Wall -Wextra -Werror -fPIC -fvisibility=hidden -shared \
-    -I"$root" -I"$2" -I"$2/policy" -isystem "$3" "$root"/shim/*.[cS] "$root"/shim/common/{journal,output,pending,record,settings,blas,dynamic,objects}.c "$root"/policy/*.c \
+    -I"$root" -I"$2" -I"$2/policy" -isystem "$3" "$root"/shim/*.[cS] "$root"/shim/common/*.[cS] "$root"/policy/*.c \
     "$root/tests/shim/engine.c" -Wl,--version-script="$root/shim/exports.map" -lm -o "$out/preload.so"
 FIXTURES=$out PRELOAD=$out/preload.so RUNTIME='' LAUNCHER='qemu-aarch64 -L /usr/aarch64-linux-gnu -E' "$1"

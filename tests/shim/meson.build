@@ -4,7 +4,7 @@ fixtures = custom_target(output: 'mocks', command: [files('fixtures/build.sh'), 
                                              'fixtures/mock_runtime.c', 'fixtures/plugin.c', 'fixtures/profiler.c',
                                              'fixtures/mock_cusolver.c', 'fixtures/mock_library.h', 'fixtures/solver_plugin.c',
                                              '../../policy/routine.h', '../../policy/routines.def', '../../shim/libraries.def',
-                                             'fixtures/race.c', 'fixtures/tracer.c', 'fixtures/wrapper.c',
+                                             'fixtures/race.c', 'fixtures/tracer.c', 'fixtures/weak.c', 'fixtures/wrapper.c',
                                              '../programs/reference.c', '../../shim/entry.c',
                                              '../../shim/entry.h', '../../shim/common/signatures.h', '../../shim/symbols.def'))
 mocks = fixtures.full_path()

@@ -24,7 +24,8 @@ static void exports_only_its_hooks(void **unused) {
     assert_lines(symbols, " T dlsym$", 1);
     assert_lines(symbols, " T dlsym@GLIBC_2\\.(2\\.5|17|34)$", 2);
     assert_lines(symbols, " T sunzi_journal_for_guest@@SUNZI$", 1);
-    assert_lines(symbols, ".", hooks + 4);
+    assert_lines(symbols, " T (dlclose|__gmon_start__)$", 2);
+    assert_lines(symbols, ".", hooks + 6);
 }
 
 static void is_small_and_needs_only_libc(void **unused) {
@@ -36,7 +37,7 @@ static void is_small_and_needs_only_libc(void **unused) {
 }
 
 // The one entry of .init_array is the C runtime's own.
-static void does_nothing_at_load_time(void **unused) {
+static void has_no_constructor(void **unused) {
     (void)unused;
     assert_lines(shell("readelf -d '%s'", given("PRELOAD")), "INIT_ARRAYSZ\\) +8 ", 1);
 }
@@ -82,7 +83,7 @@ static void each_mpi_rank_has_its_own_log(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(exports_only_its_hooks),      cmocka_unit_test(is_small_and_needs_only_libc),
-        cmocka_unit_test(does_nothing_at_load_time),   cmocka_unit_test(is_harmless_without_cuda),
+        cmocka_unit_test(has_no_constructor),          cmocka_unit_test(is_harmless_without_cuda),
         cmocka_unit_test(forwards_to_the_real_cublas), cmocka_unit_test(each_mpi_rank_has_its_own_log)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,7 @@
 // Each way that a process comes to cuBLAS, as a real process. LAUNCHER is a command that takes one VARIABLE=VALUE and a
 // program: env, or an emulator.
+#include <stdio.h>
+
 #include "tests/shim/process.h"
 
 // Runs fixtures/loading.c with other preloads before and after ours.
@@ -32,6 +34,32 @@ static void callers_that_name_no_version(void **unused) {
     assert_sees("load libcublas.so.11 global plugin12.so local unversioned12.so", 2);
 }
 
+static void a_plugin_may_be_loaded_where_another_was(void **unused) {
+    (void)unused;
+    // With every cuBLAS loaded first, each plugin gets the address that the last one left.
+    const char *first = "load libcublas.so.12 load libcublas.so.13";
+    static const char *const ways[] = {"unload", "relink"};
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        char steps[256];
+        snprintf(steps, sizeof steps, "%s %s unversioned12.so %s unversioned13.so %s unversioned12.so", first, ways[i],
+                 ways[i], ways[i]);
+        assert_sees(steps, 3);
+    }
+}
+
+static void an_unload_does_not_move_a_plugin_that_stays(void **unused) {
+    (void)unused;
+    assert_sees("local unversioned12.so global plugin13.so unload plugin11.so local unversioned12.so", 4);
+}
+
+static void a_weak_reference_is_null_without_cublas(void **unused) {
+    (void)unused;
+    assert_sees("misses weak.so finds weak13.so", 0);
+    assert_sees("local plugin13.so misses weak.so", 1);
+    assert_sees("global plugin13.so finds weak.so", 1);
+    assert_string_equal(loading_between("", "weak.so", "misses weak.so"), "");
+}
+
 // Such a library exports cuBLAS's symbols, so its own calls reach the hooks.
 static void a_plugin_with_cublas_linked_in(void **unused) {
     (void)unused;
@@ -60,6 +88,7 @@ static void lookups_in_the_default_scope(void **unused) {
     (void)unused;
     assert_sees("load libcublas.so.11 default libcublas.so.12", 1);
     assert_sees("load libcublas.so.11 scope plugin13.so", 1);
+    assert_sees("load libcublas.so.11 next libcublas.so.12", 1);
 }
 
 static void other_lookups_behave_as_before(void **unused) {
@@ -115,6 +144,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(plugins_in_either_scope),
                                        cmocka_unit_test(three_major_versions_together),
                                        cmocka_unit_test(callers_that_name_no_version),
+                                       cmocka_unit_test(a_plugin_may_be_loaded_where_another_was),
+                                       cmocka_unit_test(an_unload_does_not_move_a_plugin_that_stays),
+                                       cmocka_unit_test(a_weak_reference_is_null_without_cublas),
                                        cmocka_unit_test(a_plugin_with_cublas_linked_in),
                                        cmocka_unit_test(cusolver_11_and_12_together),
                                        cmocka_unit_test(lookups_on_a_handle),
