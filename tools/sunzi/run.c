@@ -65,7 +65,7 @@ const struct command run_command = {
     .details =
         "Each process that uses cuBLAS prints a summary when it exits, unless --log or SUNZI_LOG says otherwise.\n"
         "The exit status is the program's.",
-    .flags = {[CPU] = {"cpu", NULL, "also take large calls to a CPU BLAS, as from Fortran, NumPy, Octave or R"}},
+    .flags = {[CPU] = {"cpu", NULL, "also take large calls to a CPU BLAS, as from Fortran, NumPy, R or Julia"}},
     .takes_settings = true,
     .stops_at_operand = true,
     .main = run,
