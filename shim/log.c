@@ -1,5 +1,6 @@
 #include "shim/log.h"
 
+#include "shim/common/dynamic.h"
 #include "shim/common/journal.h"
 
 static _Thread_local double logged_flops __attribute__((tls_model("initial-exec")));
@@ -40,13 +41,22 @@ __attribute__((visibility("default"))) sunzi_journal *sunzi_journal_for_guest(si
     return record_bytes == sizeof(struct sunzi_record) && reasons == SUNZI_REASONS ? sunzi_journal_add : NULL;
 }
 
-// Each is the start of a file's name.
+static bool defines_dgemm(const struct sunzi_object *object, void *unused) {
+    (void)unused;
+    static const char *const spellings[] = {"dgemm_", "dgemm_64_", "cblas_dgemm"};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++)
+        if (sunzi_definition(object, spellings[i], NULL)) return object->index != SUNZI_PROGRAM;
+    return false;
+}
+
+// By the start of its file's name, or else by its symbols: an object is known by the first name under which it was
+// asked for, and conda-forge's OpenBLAS is liblapack.so.3 too.
 static bool has_cpu_blas(void) {
-    static const char *const names[] = {"libblas",  "libopenblas",  "libscipy_openblas", "libmkl_",     "libblis",
-                                        "libRblas", "libflexiblas", "libarmpl",          "libnvpl_blas"};
+    static const char *const names[] = {"libblas",  "libopenblas",  "libscipy_openblas", "libmkl_",      "libblis",
+                                        "libRblas", "libflexiblas", "libarmpl",          "libnvpl_blas", "liblapack"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (sunzi_has_object(names[i])) return true;
-    return false;
+    return sunzi_find_object(defines_dgemm, NULL).index != SUNZI_NO_OBJECT;
 }
 
 const char *sunzi_note_on_silence(void) {

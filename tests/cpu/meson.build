@@ -61,9 +61,10 @@ test('cpu process', executable('test_process', 'test_process.c', export_dynamic:
 
 test('cpu loading', executable('test_loading', 'test_loading.c', dependencies: process),
      suite: 'cpu', workdir: meson.current_build_dir() / 'fixtures', timeout: 120,
-     depends: [cpu_fixtures, cpu_on_mock, libsunzi_cpu, libsunzi, sunzi],
+     depends: [cpu_fixtures, cpu_on_mock, libsunzi_cpu, libsunzi, marked, sunzi],
      env: cpu_env + {'RUNTIME': runtime, 'FIXTURES': mocks, 'SUNZI': sunzi.full_path(), 'ASAN_OPTIONS': 'detect_leaks=0',
-                     'LIBSUNZI': libsunzi.full_path(), 'LIBSUNZI_CPU': libsunzi_cpu.full_path()})
+                     'LIBSUNZI': libsunzi.full_path(), 'LIBSUNZI_CPU': libsunzi_cpu.full_path(),
+                     'MARKED': marked.full_path()})
 
 with_command = environment(cpu_env)
 with_command.prepend('PATH', meson.current_build_dir())

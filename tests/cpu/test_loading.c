@@ -69,6 +69,17 @@ static void sunzi_run_loads_it_on_request_and_otherwise_names_it(void **unused) 
     assert_string_equal(under_sunzi_run("--cpu ./host"), "");
 }
 
+static void the_hint_does_not_depend_on_the_blas_file_name(void **unused) {
+    (void)unused;
+    static const char *const names[] = {"liblapack.so.3", "libcblas.so.3", "libvendor.so"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char arguments[1024];
+        shell("mkdir -p renamed && ln -sf '%s' renamed/%s", given("REFERENCE"), names[i]);
+        snprintf(arguments, sizeof arguments, "'%s/steps' now renamed/%s", given("MARKED"), names[i]);
+        assert_lines(under_sunzi_run(arguments), "note: .*`sunzi run --cpu`", 1);
+    }
+}
+
 static void two_libraries_have_one_summary(void **unused) {
     (void)unused;
     for (int cpu_first = 0; cpu_first < 2; cpu_first++) {
@@ -100,6 +111,7 @@ int main(void) {
         cmocka_unit_test(a_stranger_is_forwarded_unread),
         cmocka_unit_test(ranks_spread_over_the_cards),
         cmocka_unit_test(sunzi_run_loads_it_on_request_and_otherwise_names_it),
+        cmocka_unit_test(the_hint_does_not_depend_on_the_blas_file_name),
         cmocka_unit_test(two_libraries_have_one_summary),
         cmocka_unit_test(it_exports_no_blas_symbol_and_needs_only_libc),
     };
