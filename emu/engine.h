@@ -56,15 +56,38 @@ enum sunzi_operation {
     SUNZI_SOLVE,
     // POTRF. The Hermitian A becomes its factor. After a bad pivot, `info` is its row and the rest is NaN.
     SUNZI_CHOLESKY,
+    // POTRS. A is the triangular factor, and B becomes the solution.
+    SUNZI_CHOLESKY_SOLVE,
+    // POTRI. The triangular factor A becomes that triangle of the inverse. `info` names the first zero on its diagonal.
+    SUNZI_CHOLESKY_INVERT,
+    // TRTRI. The triangular A becomes its inverse, with the same `info`.
+    SUNZI_TRIANGLE_INVERT,
+    // GETRF, of an A with contiguous columns. `info` names the first pivot that is zero.
+    SUNZI_LU,
+    // GETRS. A holds the factors, and B becomes the X for which op(A) X = B.
+    SUNZI_LU_SOLVE,
+    // GETRI, out of place. B becomes the inverse. `info` names the first zero on U's diagonal.
+    SUNZI_LU_INVERT,
+    // GEQRF, of an A with contiguous columns.
+    SUNZI_QR,
+    // ORGQR. A holds as many reflectors as tau has rows, and becomes the first columns of their product Q.
+    SUNZI_FORM_Q,
+    // ORMQR. A holds the reflectors, and B becomes op(Q) B. For B op(Q), transpose both.
+    SUNZI_APPLY_Q,
     SUNZI_OPERATIONS
 };
 
 static inline bool sunzi_is_on_system(enum sunzi_operation operation) { return operation >= SUNZI_CHOLESKY; }
 
-// What a LAPACK routine works on. All of it is on the device.
+// What a LAPACK routine works on. All of it is on the device, and what the routine lacks is zeros.
 struct sunzi_system {
-    struct sunzi_view a;
-    int32_t *info; // one for each member
+    struct sunzi_view a, b;
+    struct sunzi_view tau; // a column
+    struct sunzi_pivots pivots;
+    bool transposes, conjugates; // op
+    // One for each member where the routine can fail. Where it cannot, `info_count` of them are set to 0.
+    int32_t *info;
+    int64_t info_count;
 };
 
 // All that one call asks for.

@@ -1,7 +1,8 @@
 # Pure functions. -fno-math-errno keeps sqrtf an instruction, so that the engine needs no libm.
 planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'plan/layout.c', 'plan/memo.c',
                          'plan/plan.c', 'plan/prepare.c', 'plan/route.c', 'plan/traits.c', 'routines/cholesky.c',
-                         'routines/multiply.c', 'routines/operations.c', 'routines/rank_2k.c', 'routines/routines.c',
+                         'routines/invert.c', 'routines/lu.c', 'routines/multiply.c', 'routines/operations.c',
+                         'routines/panels.c', 'routines/qr.c', 'routines/rank_2k.c', 'routines/routines.c',
                          'routines/solve.c')
 planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true,
                           c_args: '-fno-math-errno')
@@ -15,7 +16,7 @@ emu = static_library('emu', emu_sources, constants, kernel_images,
 emu_dep = declare_dependency(link_with: emu, include_directories: root,
                              dependencies: [dependency('dl'), dependency('threads')])
 
-model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/model.c', 'model/moves.c',
-                      'model/product.c', 'model/refine.c')
+model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/lu.c', 'model/model.c',
+                      'model/moves.c', 'model/product.c', 'model/qr.c', 'model/refine.c')
 model = static_library('model', model_sources, constants, include_directories: root, link_with: planning, pic: true)
 model_dep = declare_dependency(link_with: model, include_directories: root, dependencies: libm)

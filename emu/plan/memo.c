@@ -45,7 +45,7 @@ struct key sunzi_key_of(enum memo_kind kind, const struct sunzi_tuning *t) {
     return key;
 }
 
-void sunzi_key_add_view(struct key *key, const struct sunzi_view *x) {
+static void add_view(struct key *key, const struct sunzi_view *x) {
     sunzi_key_add(key, x->rows);
     sunzi_key_add(key, x->columns);
     sunzi_key_add(key, x->members);
@@ -56,10 +56,17 @@ void sunzi_key_add_product(struct key *key, const struct sunzi_product *p) {
     const struct operands x = operands_of(p);
     const struct sunzi_matrix b_transposed = transposed_view(p->b);
     const bool reads_c = p->beta.device || !read_coefficient(p, &p->beta).is_zero;
-    sunzi_key_add_view(key, &x.a);
-    sunzi_key_add_view(key, &x.b);
+    add_view(key, &x.a);
+    add_view(key, &x.b);
     ADD_BYTES(key, p->triangle, reads_c, lies_along_rows(p->d), sunzi_is_in_place(p),
               is_same_view(&p->a, &b_transposed, p->batch));
+}
+
+void sunzi_key_add_system(struct key *key, const struct sunzi_system *system) {
+    add_view(key, &system->a);
+    add_view(key, &system->b);
+    sunzi_key_add(key, system->tau.rows);
+    ADD_BYTES(key, system->pivots.rows != NULL, system->transposes, system->conjugates, system->info_count > 0);
 }
 
 // The key's own, or the vacant one where it belongs.

@@ -17,7 +17,7 @@ enum memo_kind { MEMO_PLAN, MEMO_FORECAST };
 
 struct key sunzi_key_of(enum memo_kind kind, const struct sunzi_tuning *tuning);
 void sunzi_key_add(struct key *key, uint64_t word);
-void sunzi_key_add_view(struct key *key, const struct sunzi_view *view);
+void sunzi_key_add_system(struct key *key, const struct sunzi_system *system);
 void sunzi_key_add_product(struct key *key, const struct sunzi_product *product);
 
 // Neither waits for another thread: the first then finds nothing, and the second keeps nothing.

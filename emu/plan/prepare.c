@@ -45,7 +45,9 @@ static bool is_too_large(const struct sunzi_request *request) {
         if (has_triangle && (p->k > LARGEST_TRIANGLE || has_too_many_lines(p->m, p->n, p->batch))) return true;
     }
     const struct sunzi_view *a = &request->system.a;
-    return MIN(a->rows, a->columns) > LARGEST_TRIANGLE || has_too_many_lines(a->rows, a->columns, a->members);
+    const struct sunzi_view *b = &request->system.b;
+    return MIN(a->rows, a->columns) > LARGEST_TRIANGLE || has_too_many_lines(a->rows, a->columns, a->members) ||
+           has_too_many_lines(b->rows, b->columns, b->members);
 }
 
 static struct sunzi_forecast walk_through(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
@@ -74,7 +76,7 @@ static struct key key_of(const struct sunzi_request *request, const struct sunzi
     if (request->count)
         sunzi_key_add_product(&key, request->products);
     else
-        sunzi_key_add_view(&key, &request->system.a);
+        sunzi_key_add_system(&key, &request->system);
     return key;
 }
 

@@ -4,6 +4,7 @@
 
 #include "emu/engine.h"
 #include "ptx/lapack/block.h"
+#include "ptx/lapack/panel.h"
 #include "ptx/math/squares.h"
 
 // A complex kernel follows its real one.
@@ -63,9 +64,9 @@ const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning)
 
 // A kernel in FP64 on a diagonal block takes the longer of its flops and its chain of dependent steps.
 struct block_traits {
-    double fp64_share;       // of the rate of the multiprocessors that it uses
-    double top_rate;         // flops a second of one, however fast its FP64 is
-    double seconds_a_row[2]; // real and complex
+    double fp64_share;        // of the rate of the multiprocessors that it uses
+    double top_rate;          // flops a second of one, however fast its FP64 is
+    double seconds_a_step[2]; // real and complex
 };
 
 // Fitted to `sunzi bench` on an H100 and an H200.
@@ -75,6 +76,8 @@ extern const struct timing {
     double launch_seconds;  // any other
     struct pass_traits scan, split, add_slices, reconstruct, copy;
     struct block_traits substitute, cholesky;
+    struct block_traits lu, qr;           // of a panel, whose steps are its columns
+    double swap_seconds;                  // for each step, in a chain
     double fp64_share, fp64_task_seconds; // of the FP64 kernel
     // Beside a triangular operand the first check fails: the share that the second adds to the split and the multiply.
     double second_check_share;

@@ -5,7 +5,9 @@
 
 #include "emu/engine.h"
 #include "ptx/lapack/block.h"
+#include "ptx/lapack/lu.h"
 #include "ptx/lapack/moves.h"
+#include "ptx/lapack/qr.h"
 
 enum action_kind {
 #define ACTION(name) ACTION_##name,

@@ -33,3 +33,11 @@ void sunzi_walk_cholesky(struct walk *walk, const struct sunzi_system *system) {
     factor(walk, a, (struct verdicts){.info = system->info, .infinity_fails = is_lower});
     add_spoil(walk, (struct spoil){a, system->info});
 }
+
+void sunzi_walk_cholesky_solve(struct walk *walk, const struct sunzi_system *system) {
+    const struct sunzi_view l = system->a.at.stored == SUNZI_LOWER ? system->a : adjoint(system->a);
+    sunzi_clear_info(walk, system);
+    // X = L'^-1 L^-1 B
+    sunzi_trsm(walk, ONE, l, system->b);
+    sunzi_trsm(walk, ONE, adjoint(l), system->b);
+}

@@ -15,10 +15,22 @@ struct sunzi_view sunzi_temporary(struct walk *walk, struct sunzi_view like, int
     return (struct sunzi_view){at, rows, columns, like.members, like.is_complex};
 }
 
-void sunzi_copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to) {
+static void copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to, enum copying how) {
     assert(from.rows == to.rows && from.columns == to.columns);
     if (is_empty(to)) return;
-    add_copy(walk, lies_along_rows(to.at) ? (struct copy){transposed(from), transposed(to)} : (struct copy){from, to});
+    add_copy(walk, lies_along_rows(to.at) ? (struct copy){transposed(from), transposed(to), how}
+                                          : (struct copy){from, to, how});
+}
+
+void sunzi_copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to) { copy(walk, from, to, COPY_ALL); }
+void sunzi_add(struct walk *walk, struct sunzi_view from, struct sunzi_view to) { copy(walk, from, to, COPY_ADDING); }
+
+void sunzi_set_identity(struct walk *walk, struct sunzi_view x, int64_t first_one) {
+    if (!is_empty(x)) add_identity(walk, (struct identity){x, (int32_t)first_one});
+}
+
+void sunzi_clear_info(struct walk *walk, const struct sunzi_system *system) {
+    if (system->info_count) add_clear(walk, (struct clear){system->info, system->info_count});
 }
 
 void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta, struct operands x) {

@@ -21,7 +21,16 @@ struct sunzi_view sunzi_temporary(struct walk *walk, struct sunzi_view like, int
 // to = from, or only the triangle of `to` if that has a structure.
 void sunzi_copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to);
 
-// D = alpha A B + beta C. If D is symmetric or Hermitian, only its triangle is read and written.
+// to += from.
+void sunzi_add(struct walk *walk, struct sunzi_view from, struct sunzi_view to);
+
+// Zeros, with ones on the diagonal that starts at row `first_one` of the first column.
+void sunzi_set_identity(struct walk *walk, struct sunzi_view x, int64_t first_one);
+
+// For a routine that cannot fail.
+void sunzi_clear_info(struct walk *walk, const struct sunzi_system *system);
+
+// D = alpha A B + beta C. If D has a structure, only its triangle is read and written.
 void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta, struct operands x);
 
 // C = alpha A B + beta C, likewise.

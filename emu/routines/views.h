@@ -61,6 +61,11 @@ static inline struct sunzi_view with_structure(struct sunzi_view x, enum sunzi_s
 
 static inline struct sunzi_view general(struct sunzi_view x) { return with_structure(x, SUNZI_GENERAL, SUNZI_FULL); }
 static inline struct sunzi_view lower(struct sunzi_view x) { return with_structure(x, SUNZI_TRIANGULAR, SUNZI_LOWER); }
+static inline struct sunzi_view upper(struct sunzi_view x) { return with_structure(x, SUNZI_TRIANGULAR, SUNZI_UPPER); }
+
+static inline struct sunzi_view unit_lower(struct sunzi_view x) {
+    return with_structure(x, SUNZI_UNIT_TRIANGULAR, SUNZI_LOWER);
+}
 
 static inline bool is_empty(struct sunzi_view x) { return !x.rows || !x.columns; }
 

@@ -128,6 +128,15 @@ SHARED_FN uint32_t load_acquired(const uint32_t *from) {
     return word;
 }
 
+// Past the multiprocessor's cache. Each word is read or written whole, but the two need not be together.
+SHARED_FN void load_fresh_words(uint64_t (&words)[2], const void *from) {
+    asm volatile("ld.relaxed.gpu.global.v2.b64 {%0, %1}, [%2];" : "=l"(words[0]), "=l"(words[1]) : "l"(from));
+}
+
+SHARED_FN void store_fresh_words(void *to, uint64_t first, uint64_t second) {
+    asm volatile("st.relaxed.gpu.global.v2.b64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second));
+}
+
 // An atomic addition that publishes what the block wrote before its last barrier, and sees what earlier ones published.
 SHARED_FN uint32_t add_in_order(uint32_t *counter, uint32_t x) {
     asm volatile("atom.acq_rel.gpu.global.add.u32 %0, [%1], %0;" : "+r"(x) : "l"(counter) : "memory");

@@ -37,6 +37,13 @@ struct sunzi_view {
     bool is_complex;
 };
 
+// LAPACK's record of LU's swaps: for each member, and each of `count` steps, the row that was swapped in, from 1.
+struct sunzi_pivots {
+    void *rows; // null for no pivoting
+    int64_t count;
+    bool is_wide; // of int64_t, and not int32_t
+};
+
 struct sunzi_scalar {
     double value[2];    // real and imaginary part, used when `device` is null
     const void *device; // read in stream order
@@ -71,6 +78,7 @@ enum sunzi_stage {
     SUNZI_STAGE_MULTIPLY,
     SUNZI_STAGE_RECONSTRUCT,
     SUNZI_STAGE_FP64,
+    SUNZI_STAGE_PANEL,
     SUNZI_STAGE_MOVE,
     SUNZI_STAGE_VERIFY,
     SUNZI_STAGES

@@ -4,6 +4,7 @@
 #define SUNZI_PTX_LAPACK_BLOCK_H
 
 #include "ptx/base/maps.h"
+#include "ptx/lapack/arithmetic.h"
 
 // A larger block leaves more work in FP64, and a smaller one makes products with too short a k to gain.
 enum { BLOCK_ORDER = TILE };
@@ -35,48 +36,6 @@ struct cholesky_block {
     struct sunzi_view block;
     struct verdicts verdicts;
 };
-
-// sum - x y.
-SHARED_FN struct value subtract_product(int parts, struct value sum, struct value x, struct value y) {
-    sum.re = fma(-x.re, y.re, sum.re);
-    if (parts == 1) return sum;
-    sum.re = fma(x.im, y.im, sum.re);
-    sum.im = fma(-x.im, y.re, fma(-x.re, y.im, sum.im));
-    return sum;
-}
-
-SHARED_FN struct value conjugated(struct value x) {
-    x.im = negated_if(true, x.im);
-    return x;
-}
-
-// A diagonal entry, ready for Smith's division, which squares nothing and so does not overflow needlessly.
-struct divisor {
-    double ratio, size; // the smaller part over the larger, and |entry|^2 over the larger
-    bool imaginary;     // the larger part is the imaginary one
-};
-
-SHARED_FN struct divisor make_divisor(int parts, struct value x) {
-    struct divisor d = {0, x.re, false};
-    if (parts == 1) return d;
-    d.imaginary = fabs(x.im) > fabs(x.re);
-    const double larger = d.imaginary ? x.im : x.re;
-    const double smaller = d.imaginary ? x.re : x.im;
-    d.ratio = smaller / larger;
-    d.size = fma(smaller, d.ratio, larger);
-    return d;
-}
-
-SHARED_FN struct value divided(int parts, struct value x, struct divisor d) {
-    struct value y = x;
-    if (parts == 2) {
-        y.re = d.imaginary ? fma(x.re, d.ratio, x.im) : fma(x.im, d.ratio, x.re);
-        y.im = d.imaginary ? fma(x.im, d.ratio, -x.re) : fma(-x.re, d.ratio, x.im);
-        y.im /= d.size;
-    }
-    y.re /= d.size;
-    return y;
-}
 
 // An entry of the right-hand side, as substitution starts from it.
 SHARED_FN struct value right_side(const struct coefficient *beta, int parts, struct value x) {

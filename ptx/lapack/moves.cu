@@ -1,4 +1,4 @@
-// The actions that only move entries.
+// The actions that do little but move entries.
 #include "ptx/base/kernel.cuh"
 #include "ptx/lapack/moves.h"
 
@@ -28,4 +28,34 @@ ACTION_KERNEL(spoil, spoil, THREADS, 4) {
     for (int member = threadIdx.x; member < action.factor.members; member += THREADS) any_failed |= action.info[member];
     if (!__syncthreads_or(any_failed)) return;
     for_each_entry(action.factor, [&](int member, int row, int column) { spoil_entry(&action, member, row, column); });
+}
+
+ACTION_KERNEL(identity, identity, THREADS, 4) {
+    begin(preamble, SUNZI_STAGE_MOVE);
+    for_each_entry(action.to, [&](int member, int row, int column) { identity_entry(&action, member, row, column); });
+}
+
+ACTION_KERNEL(invert_tau, invert_tau, THREADS, 4) {
+    begin(preamble, SUNZI_STAGE_MOVE);
+    for_each_entry(action.tau,
+                   [&](int member, int row, int column) { invert_tau_entry(&action, member, row, column); });
+}
+
+ACTION_KERNEL(find_zero, find_zero, THREADS, 4) {
+    __shared__ uint32_t first_zero; // all ones if there is none, so that one more is `info`
+    begin(preamble, SUNZI_STAGE_MOVE);
+    for (int member = blockIdx.x; member < action.triangle.members; member += gridDim.x) {
+        if (threadIdx.x == 0) first_zero = UINT32_MAX;
+        __syncthreads();
+        for (int row = threadIdx.x; row < action.triangle.rows; row += THREADS)
+            if (is_zero_value(read_view(&action.triangle, member, row, row))) atomicMin(&first_zero, row);
+        __syncthreads();
+        if (threadIdx.x == 0) action.info[member] = first_zero + 1;
+    }
+}
+
+ACTION_KERNEL(clear, clear, THREADS, 4) {
+    begin(preamble, SUNZI_STAGE_MOVE);
+    for (int64_t at = blockIdx.x * THREADS + threadIdx.x; at < action.count; at += gridDim.x * THREADS)
+        action.words[at] = 0;
 }

@@ -182,5 +182,5 @@ struct sunzi_request sunzi_request_for(enum sunzi_routine routine, const struct 
     struct sunzi_view a = {p->a, p->m, p->n, p->batch, p->is_complex};
     a.at.structure = SUNZI_HERMITIAN;
     a.at.stored = (uint8_t)p->triangle;
-    return (struct sunzi_request){operation, .system = {a, arguments->info}};
+    return (struct sunzi_request){operation, .system = {.a = a, .info = arguments->info}};
 }

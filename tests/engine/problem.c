@@ -76,7 +76,7 @@ struct sunzi_request request_of(const struct problem *problem, const struct sunz
     if (!sunzi_is_on_system(problem->operation)) return (struct sunzi_request){problem->operation, product, .count = 1};
     struct sunzi_view a = {product->a, product->m, product->m, product->batch, product->is_complex};
     a.at.conjugate = false;
-    return (struct sunzi_request){problem->operation, .system = {a, memory}};
+    return (struct sunzi_request){problem->operation, .system = {.a = a, .info = memory}};
 }
 
 struct sunzi_outcome run_model(struct problem *problem, const struct sunzi_tuning *tuning) {

@@ -18,7 +18,7 @@ enum { REFERENCE_BITS = 256 };
 #define STATED_NORM_STEPS 1.5L
 
 // The number that a scale stands for, exactly.
-static inline long double value_of(int32_t scale) {
+static inline long double norm_value(int32_t scale) {
     return ldexpl(1 + (long double)(scale & (OCTAVE - 1)) / OCTAVE, scale >> 16);
 }
 

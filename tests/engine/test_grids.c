@@ -48,8 +48,8 @@ static void rounded_lines_stay_within_the_range(void **state) {
         for (int n = 1; n <= s.scheme.most; n++) {
             mpfr_mul_ui(range, range, MODULI[s.scheme.paired][n - 1].value, MPFR_RNDD);
             if (n < FEWEST_MODULI) continue;
-            const long double a = rounded_norm(&s, n, 0, value_of(s.grids[n].limit[0]));
-            const long double b = rounded_norm(&s, n, 1, value_of(s.grids[n].limit[1]));
+            const long double a = rounded_norm(&s, n, 0, norm_value(s.grids[n].limit[0]));
+            const long double b = rounded_norm(&s, n, 1, norm_value(s.grids[n].limit[1]));
             expect_at_most(a * b, mpfr_get_ld(range, MPFR_RNDD));
         }
     }
@@ -63,8 +63,8 @@ static void a_grids_error_covers_its_step_and_the_growth(void **state) {
         const struct setting s = random_setting(&random);
         for (int n = FEWEST_MODULI; n <= s.scheme.most; n++)
             for (int side = 0; side < 2; side++) {
-                const long double step = 2 / value_of(s.grids[n].limit[side]);
-                const long double other = value_of(s.grids[n].limit[1 - side]) / 2;
+                const long double step = 2 / norm_value(s.grids[n].limit[side]);
+                const long double other = norm_value(s.grids[n].limit[1 - side]) / 2;
                 const long double growth = rounded_norm(&s, n, 1 - side, other) / other;
                 expect_at_most(ldexpl(step * growth, s.rules.precision), s.grids[n].error[side]);
             }
@@ -78,8 +78,8 @@ static void a_line_is_scaled_into_the_limits_top_octave(void **state) {
         const int32_t limit = random_below(&random, 240 * OCTAVE);
         const int32_t offset = round % 2 ? random_below(&random, OCTAVE) : limit % OCTAVE + round % 3 - 1;
         const int32_t norm = (random_below(&random, 4000) - 2000) * OCTAVE + offset;
-        const long double scaled = ldexpl(value_of(norm), split_shift(limit, norm));
-        assert_true(value_of(limit) / 2 < scaled && scaled <= value_of(limit));
+        const long double scaled = ldexpl(norm_value(norm), split_shift(limit, norm));
+        assert_true(norm_value(limit) / 2 < scaled && scaled <= norm_value(limit));
     }
 }
 
@@ -166,12 +166,12 @@ static void no_accepted_tile_can_overflow(void **state) {
         const struct belt a = {500 * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
         const struct belt b = {(exponent - 500) * OCTAVE + OCTAVE - 1, 0, 1, MIXES};
         const bool accepted = tile_need(&s.rules, &s.scheme, s.grids, a, b, any) != NEED_FP64;
-        if (accepted) expect_at_most(8 * value_of(a.norm) * value_of(b.norm), DBL_MAX);
+        if (accepted) expect_at_most(8 * norm_value(a.norm) * norm_value(b.norm), DBL_MAX);
         assert_true(accepted || exponent > 1010);
         // The same norm may hide in the spikes of a belt.
         const struct belt masked = {0, 0, 1, MIXES | MASKED};
         if (tile_need(&s.rules, &s.scheme, s.grids, masked, b, any) != NEED_FP64)
-            expect_at_most(8 * ldexpl(2, LARGEST_MASKED_NORM) * value_of(b.norm), DBL_MAX);
+            expect_at_most(8 * ldexpl(2, LARGEST_MASKED_NORM) * norm_value(b.norm), DBL_MAX);
     }
     const struct belt zero = {.norm = ZERO_NORM};
     const struct belt nonfinite = {.norm = NONFINITE_NORM};

@@ -75,12 +75,12 @@ static void check_scan(struct vector v) {
         assert_int_equal(line.norm == NONFINITE_NORM, !isfinite(t.sum));
         expect_at_most(line.norm, belt.norm);
         if (!is_regular(line.norm)) continue;
-        const long double norm = value_of(line.norm);
+        const long double norm = norm_value(line.norm);
         expect_at_most(t.norm, norm);
         expect_at_most(norm, 1.02 * t.norm);
         expect_at_most(line.cosine, t.sum / (sqrtl(t.length) * norm));
         expect_at_most(belt.cosine, line.cosine);
-        expect_at_most(ldexpl(norm, -t.low), value_of(belt.whole));
+        expect_at_most(ldexpl(norm, -t.low), norm_value(belt.whole));
         if (v.parts == 1 || reading == BOTH_PARTS)
             assert_int_equal(!(belt.flags & MIXES), t.nonzeros == 1 && t.powers_of_two);
     }
@@ -152,7 +152,7 @@ static void the_angles_bound_the_product_in_any_order(void **state) {
             const struct belt row = scan(a).belt[parts - 1];
             const struct belt column = scan(b).belt[parts - 1];
             if (is_regular(row.norm) && is_regular(column.norm)) {
-                const long double bound = angle_bound(row, column) * value_of(row.norm) * value_of(column.norm);
+                const long double bound = angle_bound(row, column) * norm_value(row.norm) * norm_value(column.norm);
                 const long double least = least_product(a, b);
                 expect_at_most(bound, least);
                 if (depth * parts > 1 && least > 0) closest = fmaxl(closest, bound / least);
@@ -195,8 +195,8 @@ static void a_magnitude_is_rounded_down_but_never_vanishes(void **state) {
         const int32_t norm = random_below(&random, 1600 * OCTAVE) - 600 * OCTAVE;
         // A hair under a BF16 number times the norm, where a rounding upwards would show.
         const long double share = ldexpl(128 + random_below(&random, 128), -8 - random_below(&random, 200));
-        const double x = nextafter((double)(share * value_of(norm)), 0);
-        mpfr_set_ld(divisor, value_of(norm) / MAGNITUDE_SCALE, MPFR_RNDN);
+        const double x = nextafter((double)(share * norm_value(norm)), 0);
+        mpfr_set_ld(divisor, norm_value(norm) / MAGNITUDE_SCALE, MPFR_RNDN);
         mpfr_d_div(ratio, x, divisor, MPFR_RNDD);
         const long double want = mpfr_get_ld(ratio, MPFR_RNDD);
         const float got = bits_float(magnitude(unpack(double_bits(round % 2 ? x : -x)), norm) << 16);

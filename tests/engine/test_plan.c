@@ -125,7 +125,7 @@ static void a_small_workspace_still_takes_a_large_product(void **state) {
     (void)state;
     struct sunzi_product p = {16384, 16384, 16384, 1, .b = {.data = &p}, .is_complex = true};
     struct sunzi_tuning tuning = default_tuning();
-    tuning.workspace = 64 << 20;
+    tuning.workspace = 77 << 20; // of which direct calls have 64 MiB
     const struct sunzi_request request = sunzi_one_product(&p);
     assert_int_equal(sunzi_predict(&request, &tuning).status, SUNZI_OK);
     assert_in_range(sunzi_predict(&request, &tuning).bytes, 1, tuning.workspace);

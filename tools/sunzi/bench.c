@@ -69,6 +69,7 @@ static void print_stages(const struct sunzi_card *card, const struct sunzi_shape
         [SUNZI_STAGE_MULTIPLY] = {"multiply", "the INT8 rate", by_residues * work.multiply / card->int8_rate},
         [SUNZI_STAGE_RECONSTRUCT] = {"reconstruct", "copy bandwidth", by_residues * work.reconstruct / card->bandwidth},
         [SUNZI_STAGE_FP64] = {"fp64", "the FP64 rate", in_fp64 * sunzi_flops(shape) / card->fp64_rate},
+        [SUNZI_STAGE_PANEL] = {"panel"},
         [SUNZI_STAGE_MOVE] = {"move"},
     };
     for (int i = 0; i < SUNZI_STAGES; i++) {

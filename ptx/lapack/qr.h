@@ -1,0 +1,90 @@
+// The arithmetic of QR's panel, which the kernels and the C model share. A column's reflector is H = I - tau v v', as
+// in LAPACK. It takes the column's entries x under the diagonal to zero, and its diagonal entry alpha to a real beta.
+//
+// One pass over the rows gives x' x and each x' a, so a column needs only one exchange. Each share first scales its x
+// by a power of two, so that nothing overflows or underflows that LAPACK's would not.
+#ifndef SUNZI_PTX_LAPACK_QR_H
+#define SUNZI_PTX_LAPACK_QR_H
+
+#include "ptx/lapack/panel.h"
+#include "ptx/math/number.h"
+
+// QR of a panel, as LAPACK's GEQR2.
+struct qr_panel {
+    struct panel panel;
+    struct sunzi_view tau; // the panel's own
+};
+
+// A level is an exponent field, kept to where a power of two and its reciprocal are both normal.
+enum { ALL_ZERO = 0, LEVEL_OF_ONE = 1023, HIGHEST_LEVEL = 2 * LEVEL_OF_ONE - 1 };
+
+SHARED_FN int level_of(struct value x) {
+    const int field = max_int((int)(double_bits(x.re) << 1 >> 53), (int)(double_bits(x.im) << 1 >> 53));
+    return is_zero_value(x) ? ALL_ZERO : min_int(max_int(field, 1), HIGHEST_LEVEL);
+}
+
+// Zero where it would not be normal.
+SHARED_FN double power_of_two(int exponent) { return bits_double((uint64_t)max_int(exponent + LEVEL_OF_ONE, 0) << 52); }
+
+SHARED_FN struct value scaled_to(int parts, struct value x, int level) {
+    return times_real(parts, x, power_of_two(LEVEL_OF_ONE - level));
+}
+
+// sum + conj(x) a.
+SHARED_FN struct value add_dot_term(int parts, struct value sum, struct value x, struct value a) {
+    return subtract_product(parts, sum, negated(conjugated(x)), a);
+}
+
+// Over some rows, with x scaled to `level`: x' x, and x' a for one column a.
+struct dots {
+    double square;
+    struct value cross;
+    int32_t level;
+};
+
+SHARED_FN struct dots no_dots(int level) {
+    const struct dots none = {0, {0, 0}, level};
+    return none;
+}
+
+// The order of the two does not matter.
+SHARED_FN struct dots merge_dots(int parts, struct dots x, struct dots y) {
+    const struct dots low = x.level < y.level ? x : y;
+    struct dots high = x.level < y.level ? y : x;
+    const double scale = power_of_two(low.level - high.level);
+    high.square = fma(low.square, power_of_two(2 * (low.level - high.level)), high.square);
+    high.cross.re = fma(low.cross.re, scale, high.cross.re);
+    if (parts == 2) high.cross.im = fma(low.cross.im, scale, high.cross.im);
+    return high;
+}
+
+struct reflector {
+    double beta;
+    struct value tau;
+    struct value scale; // v is this times x, scaled to `level`
+    int32_t level;
+    struct value weight; // H' takes v times this off the column a
+};
+
+// `top` is the entry of a in alpha's row.
+SHARED_FN struct reflector reflector_of(int parts, struct value alpha, struct value top, struct dots dots) {
+    struct reflector h = {alpha.re, {0, 0}, {0, 0}, LEVEL_OF_ONE, {0, 0}};
+    if (dots.level == ALL_ZERO && is_zero_value(value_of(0, alpha.im))) return h;
+    dots = merge_dots(parts, dots, no_dots(level_of(alpha)));
+    alpha = scaled_to(parts, alpha, dots.level);
+    const double norm = sqrt(add_dot_term(parts, value_of(dots.square, 0), alpha, alpha).re);
+    const double beta = negated_if(!(double_bits(alpha.re) >> 63), norm);
+    const struct value gap = value_of(alpha.re - beta, alpha.im); // at least `norm`, with no cancellation
+    h.beta = beta * power_of_two(dots.level - LEVEL_OF_ONE);
+    h.tau = value_of(-gap.re / beta, parts == 2 ? -gap.im / beta : 0);
+    h.scale = reciprocal_of(parts, gap);
+    h.level = dots.level;
+    h.weight = times(parts, conjugated(h.tau), add_dot_term(parts, top, h.scale, dots.cross));
+    return h;
+}
+
+SHARED_FN struct value reflector_entry(int parts, struct value x, struct value scale, int level) {
+    return times(parts, scaled_to(parts, x, level), scale);
+}
+
+#endif
