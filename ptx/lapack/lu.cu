@@ -27,6 +27,7 @@ SHARED_FN int64_t place_of_row(const panel &p, int share) { return p.shares + (i
 SHARED_FN int64_t place_of_diagonal_row(const panel &p) { return place_of_row(p, p.shares); }
 
 template <int PARTS> struct Notes {
+    Team team;
     Element<PARTS> pivot_row[WIDEST_PANEL / PARTS], diagonal_row[WIDEST_PANEL / PARTS];
     Element<PARTS> reciprocal;
     Candidate winner, of_warps[WARPS];
@@ -141,7 +142,7 @@ template <int PARTS> SHARED_FN void factor(const preamble &preamble, const lu_pa
     Notes<PARTS> &notes = *(Notes<PARTS> *)memory;
     const panel &p = action.panel;
     begin(preamble, SUNZI_STAGE_PANEL);
-    for_each_team(p, [&](int member, Team team) {
+    for_each_team(p, notes.team, [&](int member, Team team) {
         const bool keeps_record = team.rank == 0 && threadIdx.x == THREADS - 1;
         int32_t verdict = keeps_record ? verdict_so_far(&action.verdicts, member) : 0;
         run_panel<PARTS>(

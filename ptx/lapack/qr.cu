@@ -18,6 +18,7 @@ template <int PARTS> SHARED_FN int64_t place_of_weight(const panel &p, int colum
 }
 
 template <int PARTS> struct Notes {
+    Team team;
     Element<PARTS> weights[WIDEST_PANEL / PARTS + 1];
     int32_t level, levels_of_warps[WARPS];
 };
@@ -159,7 +160,7 @@ template <int PARTS> SHARED_FN void factor(const preamble &preamble, const qr_pa
     Notes<PARTS> &notes = *(Notes<PARTS> *)memory;
     const panel &p = action.panel;
     begin(preamble, SUNZI_STAGE_PANEL);
-    for_each_team(p, [&](int member, Team team) {
+    for_each_team(p, notes.team, [&](int member, Team team) {
         run_panel<PARTS>(
             p, member, team, memory + PANEL_NOTES_BYTES, [&](int step) { gather(action, member, team, step, notes); },
             [&](const Share<PARTS> &share, int step) { advance(p, member, share, step, notes); });

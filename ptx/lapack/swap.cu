@@ -26,14 +26,16 @@ template <int PARTS> SHARED_FN void swap_columns(const swap &action, int member,
         __syncthreads();
         const int row = own >= count ? 0 : threadIdx.x < RUN ? swaps[own].x : swaps[own].y;
         const int source = own >= count ? 0 : source_of(row, swaps, count);
+        double *sources = opaque(entry_of(&a, PARTS, entries, source, 0));
+        double *targets = opaque(entry_of(&a, PARTS, entries, row, 0));
         Element<PARTS> x[SWAPPED_COLUMNS];
         UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++) {
-            const double *from = entry_of(&a, PARTS, entries, source, swapped_column(&action, first_column + i));
+            const double *from = entry_of(&a, PARTS, sources, 0, swapped_column(&action, first_column + i));
             if (source != row && i < columns) x[i] = value_of(from[0], from[PARTS - 1]);
         }
         __syncthreads();
         UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++) {
-            double *to = entry_of(&a, PARTS, entries, row, swapped_column(&action, first_column + i));
+            double *to = entry_of(&a, PARTS, targets, 0, swapped_column(&action, first_column + i));
             if (source != row && i < columns) store_entry(to, PARTS, x[i]);
         }
     }

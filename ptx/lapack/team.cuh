@@ -11,10 +11,9 @@ struct Team {
 };
 
 // A roster counts arrivals in its lower half. The first block to lose patience fixes the size in its upper half.
-SHARED_FN Team join_team(uint32_t *roster, uint32_t wanted) {
+SHARED_FN Team join_team(uint32_t *roster, uint32_t wanted, Team &joined) {
     constexpr uint64_t PATIENCE_NS = 50'000;
     constexpr int HALF = 16;
-    __shared__ Team joined;
     __syncthreads();
     if (threadIdx.x == 0) {
         uint32_t seen = atomicAdd(roster, 1) + 1;
@@ -148,11 +147,11 @@ SHARED_FN void run_panel(const panel &p, int member, Team team, uint8_t *memory,
     }
 }
 
-// Calls `work(member, team)` for each team that this block is in.
-template <class Work> SHARED_FN void for_each_team(const panel &p, Work work) {
+// Calls `work(member, team)` for each team that this block is in. `joined` is in shared memory.
+template <class Work> SHARED_FN void for_each_team(const panel &p, Team &joined, Work work) {
     for (int index = blockIdx.x; index < p.columns.members * p.blocks; index += gridDim.x) {
         const int member = index / p.blocks;
-        const Team team = join_team(p.rosters + member, p.blocks);
+        const Team team = join_team(p.rosters + member, p.blocks, joined);
         if (team.rank < team.size) work(member, team);
     }
 }
