@@ -13,8 +13,9 @@ void sunzi_model_swap(const struct swap *action) {
         for (int done = 0; done < steps.end - steps.first; done++) {
             const int step = action->backwards ? steps.end - 1 - done : steps.first + done;
             const int partner = partner_of(action, member, step);
-            for (int i = 0; i < swapped_columns(action); i++)
-                swap_entries(&action->rows, member, step - action->first_row, partner, swapped_column(action, i));
+            for (int column = 0; column < action->rows.columns; column++)
+                if (column < action->skipped.first || column >= action->skipped.end)
+                    swap_entries(&action->rows, member, step - action->first_row, partner, column);
         }
 }
 

@@ -54,8 +54,7 @@ static struct action_launch launch_of_swap(const struct swap *x, const struct su
     const double steps = x->steps.end - x->steps.first;
     const double entries = steps * swapped_columns(x) * (double)x->rows.members;
     const double bytes = 2 * entries * (SECTOR_BYTES + DOUBLE_BYTES * parts_of_view(&x->rows));
-    return (struct action_launch){KERNEL_swap_real + x->rows.is_complex,
-                                  x->rows.members * howmany(swapped_columns(x), SWAPPED_COLUMNS),
+    return (struct action_launch){KERNEL_swap_real + x->rows.is_complex, x->rows.members * swapped_groups(x),
                                   .seconds = MAX(steps * sunzi_timing.swap_seconds, sunzi_copy_seconds(bytes, tuning))};
 }
 

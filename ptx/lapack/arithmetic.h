@@ -57,15 +57,16 @@ SHARED_FN struct divisor make_divisor(int parts, struct value x) {
     return d;
 }
 
+// What is then divided by the size.
+SHARED_FN struct value numerator_of(int parts, struct value x, struct divisor d) {
+    if (parts == 1) return x;
+    if (d.imaginary) return value_of(fma(x.re, d.ratio, x.im), fma(x.im, d.ratio, -x.re));
+    return value_of(fma(x.im, d.ratio, x.re), fma(-x.re, d.ratio, x.im));
+}
+
 SHARED_FN struct value divided(int parts, struct value x, struct divisor d) {
-    struct value y = x;
-    if (parts == 2) {
-        y.re = d.imaginary ? fma(x.re, d.ratio, x.im) : fma(x.im, d.ratio, x.re);
-        y.im = d.imaginary ? fma(x.im, d.ratio, -x.re) : fma(-x.re, d.ratio, x.im);
-        y.im /= d.size;
-    }
-    y.re /= d.size;
-    return y;
+    const struct value top = numerator_of(parts, x, d);
+    return value_of(top.re / d.size, parts == 2 ? top.im / d.size : 0);
 }
 
 SHARED_FN struct value reciprocal_of(int parts, struct value x) {

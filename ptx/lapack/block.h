@@ -12,10 +12,10 @@ enum { BLOCK_ORDER = TILE };
 // The substitution kernel: a block of threads takes a warp's width of columns, and each warp a tier of rows.
 enum { SUBSTITUTE_COLUMNS = WARP_SIZE, TIER_ROWS = BLOCK_ORDER / WARPS };
 
-// Two squares of the triangle for each tier, one solved tier, and the divisors, for a complex product.
+// A square of the triangle for each tier, two solved tiers, and four doubles for each divisor, if all is complex.
 enum {
-    SUBSTITUTE_ELEMENTS = (2 * BLOCK_ORDER + SUBSTITUTE_COLUMNS) * TIER_ROWS,
-    SUBSTITUTE_SHARED_BYTES = (2 * SUBSTITUTE_ELEMENTS + 3 * BLOCK_ORDER) * DOUBLE_BYTES,
+    SUBSTITUTE_ELEMENTS = (BLOCK_ORDER + 2 * SUBSTITUTE_COLUMNS) * TIER_ROWS,
+    SUBSTITUTE_SHARED_BYTES = (2 * SUBSTITUTE_ELEMENTS + 4 * BLOCK_ORDER) * DOUBLE_BYTES,
 };
 
 // The right-hand sides become the X for which T X = scale B, with T lower triangular; or zero if alpha is.

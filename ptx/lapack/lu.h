@@ -44,8 +44,16 @@ SHARED_FN int swapped_columns(const struct swap *x) {
     return (int)x->rows.columns - (x->skipped.end - x->skipped.first);
 }
 
-SHARED_FN int swapped_column(const struct swap *x, int index) {
-    return index < x->skipped.first ? index : index + x->skipped.end - x->skipped.first;
+// The groups of columns before the skipped ones come first.
+SHARED_FN int swapped_groups(const struct swap *x) {
+    return ceil_div(x->skipped.first, SWAPPED_COLUMNS) +
+           ceil_div((int)x->rows.columns - x->skipped.end, SWAPPED_COLUMNS);
+}
+
+SHARED_FN struct span swapped_group(const struct swap *x, int index) {
+    const int after = index - ceil_div(x->skipped.first, SWAPPED_COLUMNS);
+    const int first = after < 0 ? index * SWAPPED_COLUMNS : x->skipped.end + after * SWAPPED_COLUMNS;
+    return span_of(first, min_int(first + SWAPPED_COLUMNS, after < 0 ? x->skipped.first : (int)x->rows.columns));
 }
 
 // Orders as LAPACK's |re| + |im| does. NaN comes highest, so that it becomes the pivot and spreads.

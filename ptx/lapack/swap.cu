@@ -13,11 +13,12 @@ SHARED_FN int source_of(int row, const int2 *swaps, int count) {
 }
 
 // Several threads may have the same row. They then write the same entries.
-template <int PARTS> SHARED_FN void swap_columns(const swap &action, int member, int first_column) {
+template <int PARTS> SHARED_FN void swap_columns(const swap &action, int member, span own_columns) {
     __shared__ int2 swaps[RUN];
     const sunzi_matrix &a = action.rows.at;
     double *entries = member_of(&a, PARTS, member);
-    const int columns = min(SWAPPED_COLUMNS, swapped_columns(&action) - first_column);
+    const int first_column = own_columns.first;
+    const int columns = own_columns.end - first_column;
     const int own = threadIdx.x % RUN;
     for (int done = 0; done < action.steps.end - action.steps.first; done += RUN) {
         const int count = min(RUN, action.steps.end - action.steps.first - done);
@@ -26,16 +27,14 @@ template <int PARTS> SHARED_FN void swap_columns(const swap &action, int member,
         __syncthreads();
         const int row = own >= count ? 0 : threadIdx.x < RUN ? swaps[own].x : swaps[own].y;
         const int source = own >= count ? 0 : source_of(row, swaps, count);
-        double *sources = opaque(entry_of(&a, PARTS, entries, source, 0));
-        double *targets = opaque(entry_of(&a, PARTS, entries, row, 0));
+        const double *from = entry_of(&a, PARTS, entries, source, first_column);
+        double *to = entry_of(&a, PARTS, entries, row, first_column);
         Element<PARTS> x[SWAPPED_COLUMNS];
-        UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++) {
-            const double *from = entry_of(&a, PARTS, sources, 0, swapped_column(&action, first_column + i));
-            if (source != row && i < columns) x[i] = value_of(from[0], from[PARTS - 1]);
+        UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++, from = opaque(from + a.column_stride * PARTS)) {
+            x[i] = source != row && i < columns ? value{__ldcg(from), __ldcg(from + PARTS - 1)} : value{0, 0};
         }
         __syncthreads();
-        UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++) {
-            double *to = entry_of(&a, PARTS, targets, 0, swapped_column(&action, first_column + i));
+        UNROLL for (int i = 0; i < SWAPPED_COLUMNS; i++, to = opaque(to + a.column_stride * PARTS)) {
             if (source != row && i < columns) store_entry(to, PARTS, x[i]);
         }
     }
@@ -43,9 +42,9 @@ template <int PARTS> SHARED_FN void swap_columns(const swap &action, int member,
 
 template <int PARTS> SHARED_FN void swap_rows(const preamble &preamble, const swap &action) {
     begin(preamble, SUNZI_STAGE_MOVE);
-    const uint32_t groups = ceil_div(swapped_columns(&action), SWAPPED_COLUMNS);
+    const uint32_t groups = swapped_groups(&action);
     for (uint32_t index = blockIdx.x; index < groups * action.rows.members; index += gridDim.x)
-        swap_columns<PARTS>(action, index / groups, index % groups * SWAPPED_COLUMNS);
+        swap_columns<PARTS>(action, index / groups, swapped_group(&action, index % groups));
 }
 
 ACTION_KERNEL(swap_real, swap, THREADS, 2) { swap_rows<1>(preamble, action); }
