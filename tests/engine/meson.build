@@ -46,6 +46,8 @@ foreach name : ['driver', 'pool', 'capture', 'failures', 'threads']
        timeout: 120)
 endforeach
 
+benchmark('engine overhead', executable('overhead', 'overhead.c', dependencies: [scenarios, emu_dep]), verbose: true)
+
 # The threaded tests again, with ThreadSanitizer. This borrows the build's kernels, which would take minutes to repeat.
 # On a kernel that randomises addresses widely, the sanitizer runs only with that turned off.
 tsan = ['-fsanitize=thread', '-g', '-O1']
@@ -62,8 +64,8 @@ if has_tsan
        args: [tsan_launcher, executable('test_threads_tsan', 'test_threads.c', dependencies: [scenarios, tsan_engine])])
 endif
 
-# Each toolkit allots registers in its own way. The kernels are kept free of spills for this one.
-forbids_spills = '-DFORBIDS_SPILLS=@0@'.format((cuda_version == '13.0').to_int())
+# Each toolkit allots registers in its own way. The kernels are kept free of spills for CI's, and for the one we fetch.
+forbids_spills = '-DFORBIDS_SPILLS=@0@'.format((cuda_version in ['13.0', '13.4']).to_int())
 test('shared_memory', executable('test_shared_memory', 'test_shared_memory.c', dependencies: problems, c_args: forbids_spills),
      workdir: meson.project_build_root() / 'ptx', depends: kernel_images, suite: 'engine')
 
