@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "base/thread.h"
 
 enum {
     PIECE_BYTES = 256 << 10,
@@ -131,25 +131,12 @@ static void *work(void *number) {
     return NULL;
 }
 
-// The threads inherit the mask.
 void cpu_crew_hire(int threads) {
-    if (workers >= threads - 1) return;
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    // A fault in the program's memory is for its handler, if it tracks writes that way.
-    sigdelset(&all, SIGSEGV);
-    sigdelset(&all, SIGBUS);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
     while (workers < threads - 1) {
-        pthread_t thread;
-        if (pthread_create(&thread, NULL, work, (void *)(uintptr_t)++workers) != 0) {
-            workers--;
-            break;
-        }
-        pthread_detach(thread);
+        if (sunzi_start_thread(work, (void *)(uintptr_t)++workers)) continue;
+        workers--;
+        return;
     }
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
 void cpu_crew_post(int index, const struct cpu_copy *copy) {

@@ -1,11 +1,10 @@
 #include "emu/device/janitor.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/thread.h"
 #include "emu/device/driver.h"
 
 enum { MOST_CHORES = 4 }; // the pools, plain allocations, the arenas and the CPU library's station
@@ -45,22 +44,9 @@ static void *work(void *unused) {
     }
 }
 
-// The thread inherits the mask, so it never takes a signal that is meant for the program.
-static bool start_thread(void) {
-    sigset_t all;
-    sigset_t previous;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    const bool started = pthread_create(&thread, NULL, work, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (started) pthread_detach(thread);
-    return started;
-}
-
 void sunzi_wake_janitor(void) {
     if (exiting || atomic_exchange(&state, CALLED_AGAIN) != ASLEEP) return;
-    if (!start_thread()) state = ASLEEP;
+    if (!sunzi_start_thread(work, NULL)) state = ASLEEP;
 }
 
 void sunzi_give_janitor_chore(chore *added) {

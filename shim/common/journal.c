@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "base/thread.h"
 #include "shim/common/output.h"
 #include "shim/common/pending.h"
 #include "shim/common/settings.h"
@@ -85,20 +86,6 @@ static void *watch(void *unused) {
     return unused;
 }
 
-// The thread inherits the mask, so it never takes a signal that is meant for the program.
-static void start_watcher(void) {
-    sigset_t all, previous;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool running = pthread_create(&thread, NULL, watch, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (running)
-        pthread_detach(thread);
-    else
-        watching = false;
-}
-
 void sunzi_journal_add(const struct sunzi_record *record) {
     start();
     int cancel_state = lock();
@@ -115,7 +102,8 @@ void sunzi_journal_add_later(const struct sunzi_record *record, struct sunzi_tic
     bool needs_watcher = sunzi_pending_any() && !watching && level == SUNZI_LOG_CALLS;
     if (needs_watcher) watching = true;
     unlock(cancel_state);
-    if (needs_watcher) start_watcher(); // pthread_create takes the loader's lock in some versions of glibc
+    // pthread_create takes the loader's lock in some versions of glibc.
+    if (needs_watcher && !sunzi_start_thread(watch, NULL)) watching = false;
 }
 
 void sunzi_journal_add_opaque(struct sunzi_label label) {
