@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -35,9 +36,6 @@ static struct lane {
 static _Alignas(CACHE_LINE) atomic_int posts; // which sleeping threads wait on
 static _Alignas(CACHE_LINE) atomic_int workers, sleepers;
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-
 // Another thread may be writing the result there, so the write that changes nothing must be atomic.
 static void touch(char *start, size_t bytes) {
     for (char *at = start; at < start + bytes; at += PAGE_BYTES - (uintptr_t)at % PAGE_BYTES) {
@@ -52,8 +50,8 @@ static void move(const struct cpu_copy *copy, int64_t first, int64_t end) {
     const int64_t size = (int64_t)block->element_bytes;
     for (int64_t column = first / block->height; column * block->height < end; column++) {
         const int64_t start = column * block->height;
-        const int64_t top = larger(first - start, block->triangle == SUNZI_LOWER ? column : 0);
-        const int64_t bottom = smaller(end - start, block->triangle == SUNZI_UPPER ? column + 1 : block->height);
+        const int64_t top = MAX(first - start, block->triangle == SUNZI_LOWER ? column : 0);
+        const int64_t bottom = MIN(end - start, block->triangle == SUNZI_UPPER ? column + 1 : block->height);
         if (top >= bottom) continue;
         char *own = block->matrix.data + (top + column * block->matrix.ld) * size;
         const size_t bytes = (size_t)((bottom - top) * size);
@@ -87,7 +85,7 @@ static bool do_piece(bool touches_first) {
     if (left <= 0) return true;
     const int64_t offset = (lane->pieces - left) * lane->piece_entries;
     move(&lane->copy, lane->copy.first + offset,
-         lane->copy.first + smaller(offset + lane->piece_entries, lane->copy.count));
+         lane->copy.first + MIN(offset + lane->piece_entries, lane->copy.count));
     lane->unfinished--;
     return true;
 }

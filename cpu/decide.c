@@ -1,5 +1,7 @@
 #include "cpu/decide.h"
 
+#include <sys/param.h>
+
 #include "shim/common/bridge.h"
 
 // Guesses for a host that has not been calibrated: a thread with two 512-bit multiply-add units at 2 GHz, PCIe 3.0 x16
@@ -10,12 +12,9 @@ static const double PASS_SECONDS = 300e-6;
 // A square DGEMM of 368. No such call repays the start of CUDA, however slow the BLAS.
 static const double TOO_FEW_FLOPS = 1e8;
 
-static double smaller(double a, double b) { return a < b ? a : b; }
-static double larger(double a, double b) { return a > b ? a : b; }
-
 struct cpu_rates cpu_rates_of(const struct sunzi_section *section, const struct cpu_host *host) {
     struct cpu_rates rates = {CPU_RATE_A_THREAD * host->blas_threads,
-                              smaller(LINK_RATE, LINK_RATE_A_THREAD * host->own_threads)};
+                              MIN(LINK_RATE, LINK_RATE_A_THREAD * host->own_threads)};
     if (section && section->cpu_gflops > 0) rates.cpu = section->cpu_gflops * 1e9;
     if (section && section->link_gbs > 0) rates.link = section->link_gbs * 1e9;
     return rates;
@@ -74,8 +73,8 @@ static struct cpu_forecast predict_pass(const struct cpu_pass *pass, const struc
                                     .link = ((double)pass->operand_bytes + (1 + cpu_reads_c(&pass->call)) * c_bytes) /
                                             link_rate,
                                     .card = engine.seconds * flops_of(&pass->call) / flops_of(&term)};
-    forecast.total = PASS_SECONDS + larger(forecast.link, forecast.card) +
-                     smaller(forecast.link, forecast.card) / larger((double)pass->down, (double)pass->across);
+    forecast.total = PASS_SECONDS + MAX(forecast.link, forecast.card) +
+                     MIN(forecast.link, forecast.card) / MAX((double)pass->down, (double)pass->across);
     return forecast;
 }
 

@@ -1,19 +1,19 @@
 #include "cpu/passes.h"
 
+#include <sys/param.h>
+
 enum {
     GRANULES_A_SIDE = 8,
     FEWEST_LARGE_PANELS = 8, // with fewer, too little would overlap, so panels have half the side
 };
 
-static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 static int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
 static int64_t granule_of(const struct cpu_limits *limits) { return limits->panel_side / GRANULES_A_SIDE; }
 
 // The size of equal pieces of about `most`.
 static int64_t piece_of(int64_t size, int64_t most, int64_t granule) {
     const int64_t piece = divided_up(size, divided_up(size, most));
-    return smaller(divided_up(piece, granule) * granule, size);
+    return MIN(divided_up(piece, granule) * granule, size);
 }
 
 // Beside a square operand, a panel is a strip that spans it and has half a side of lines. At this order such a strip is
@@ -30,12 +30,12 @@ static void shape_panels(struct cpu_pass *pass, const struct cpu_limits *limits)
     int64_t rows = side;
     int64_t columns = side;
     if (cpu_has_side(call)) {
-        const int64_t lines = larger(full / 2, side * side / call->k);
+        const int64_t lines = MAX(full / 2, side * side / call->k);
         rows = call->side == 'L' ? call->m : lines;
         columns = call->side == 'L' ? lines : call->n;
     } else if (!cpu_is_update(call)) { // a thin C has long panels
-        rows = side * side / smaller(call->n, side);
-        columns = side * side / smaller(call->m, side);
+        rows = side * side / MIN(call->n, side);
+        columns = side * side / MIN(call->m, side);
     }
     pass->rows = piece_of(call->m, rows, granule_of(limits));
     pass->columns = piece_of(call->n, columns, granule_of(limits));
@@ -54,7 +54,7 @@ static bool fits(struct cpu_pass *pass, const struct cpu_limits *limits) {
     if (elements * (double)a.element_bytes > (double)limits->card_bytes) return false;
 
     shape_panels(pass, limits);
-    pass->slots = (int)smaller(cpu_panel_count(pass), CPU_PANEL_SLOTS);
+    pass->slots = (int)MIN(cpu_panel_count(pass), CPU_PANEL_SLOTS);
     pass->most_blocks = pass->down + pass->across;
     pass->panel_bytes = cpu_aligned((size_t)(pass->rows * pass->columns) * a.element_bytes);
     pass->operand_bytes = cpu_aligned((size_t)elements * a.element_bytes) + (size_t)pass->most_blocks * CPU_ALIGNMENT;
@@ -68,7 +68,7 @@ static enum cpu_cut choose_cut(const struct cpu_call *call, const struct cpu_lim
         if (call->k > largest_order(call, limits) || call->k >= lines) return CPU_CUT_DIAGONAL;
         return call->side == 'L' ? CPU_CUT_COLUMNS : CPU_CUT_ROWS;
     }
-    if (call->k / 2 >= larger(call->m, call->n)) return CPU_CUT_DEPTH;
+    if (call->k / 2 >= MAX(call->m, call->n)) return CPU_CUT_DEPTH;
     if (cpu_is_update(call)) return CPU_CUT_DIAGONAL;
     return call->m > call->n ? CPU_CUT_ROWS : CPU_CUT_COLUMNS;
 }
@@ -97,7 +97,7 @@ int64_t cpu_panel_count(const struct cpu_pass *pass) {
 }
 
 static struct cpu_range nth_piece(int64_t index, int64_t piece, int64_t size) {
-    return (struct cpu_range){index * piece, smaller(piece, size - index * piece)};
+    return (struct cpu_range){index * piece, MIN(piece, size - index * piece)};
 }
 
 struct cpu_panel cpu_panel_at(const struct cpu_pass *pass, int64_t down, int64_t across) {
@@ -111,9 +111,9 @@ struct cpu_panel cpu_panel_at(const struct cpu_pass *pass, int64_t down, int64_t
 bool cpu_walk_panels(const struct cpu_pass *pass, bool (*visit)(void *context, const struct cpu_panel *panel),
                      void *context) {
     const bool is_update = cpu_is_update(&pass->call);
-    for (int64_t shell = 0; shell < larger(pass->down, pass->across); shell++) {
-        const int64_t in_row = shell < pass->down ? smaller(shell, pass->across) : 0;
-        const int64_t in_column = shell < pass->across ? smaller(shell + 1, pass->down) : 0;
+    for (int64_t shell = 0; shell < MAX(pass->down, pass->across); shell++) {
+        const int64_t in_row = shell < pass->down ? MIN(shell, pass->across) : 0;
+        const int64_t in_column = shell < pass->across ? MIN(shell + 1, pass->down) : 0;
         for (int64_t i = 0; i < in_row + in_column; i++) {
             const int64_t down = i < in_row ? shell : i - in_row;
             const int64_t across = i < in_row ? i : shell;
