@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "cpu/crew.h"
+#include "ptx/base/outcome.h"
 
 enum { CHUNK_LANES = 0, PANEL_LANES = CHUNK_LANES + CPU_CHUNK_SLOTS, TOUCH_LANE = PANEL_LANES + CPU_PANEL_SLOTS };
 _Static_assert((int)TOUCH_LANE < (int)CPU_LANES, "each slot has a lane of its own");
@@ -91,22 +92,14 @@ static bool hand_over(struct pipeline *p, enum cpu_stream from, enum cpu_stream 
            check(p, p->cu->cuStreamWaitEvent(p->streams[to], p->events[CPU_HANDOVER], 0));
 }
 
-static void add_outcome(struct sunzi_outcome *sum, const struct sunzi_outcome *more) {
-    sum->runs = 1;
-    sum->terms += more->terms;
-    sum->fp64_terms += more->fp64_terms;
-    sum->local_terms += more->local_terms;
-    sum->skipped_terms += more->skipped_terms;
-    for (int stage = 0; stage < SUNZI_STAGES; stage++) sum->stage_ns[stage] += more->stage_ns[stage];
-    if (more->error > sum->error || more->error != more->error) sum->error = more->error;
-    if (more->moduli > sum->moduli) sum->moduli = more->moduli;
-}
-
 // A ticket that the card may still write is left to it.
 static void close_tickets(struct slot *slot, struct sunzi_outcome *sum) {
     for (int i = 0; i < CPU_MOST_TERMS && slot->tickets[i]; i++) {
         const struct sunzi_progress progress = sunzi_ticket_read(slot->tickets[i]);
-        if (sum) add_outcome(sum, &progress.outcome);
+        if (sum) {
+            add_outcome(sum, &progress.outcome);
+            sum->runs = 1; // the panels are parts of one call
+        }
         if (progress.final) sunzi_ticket_release(slot->tickets[i]);
         slot->tickets[i] = NULL;
     }
