@@ -59,17 +59,13 @@ static void read_option(struct reading *reading, enum sunzi_option option, struc
            sunzi_option_table[option].allowed);
 }
 
-static bool is(struct sunzi_span name, const char *expected) {
-    return name.size == strlen(expected) && memcmp(name.at, expected, name.size) == 0;
-}
-
 static void read_variable(struct reading *reading, const char *entry) {
     struct sunzi_span value = sunzi_span(entry), name = sunzi_cut(&value, '='), prefix = sunzi_span("SUNZI_");
-    if (is(name, "HOME") && value.size) reading->home = value.at;
-    if (is(name, "XDG_CONFIG_HOME") && value.size) reading->config_home = value.at;
+    if (sunzi_is(name, "HOME") && value.size) reading->home = value.at;
+    if (sunzi_is(name, "XDG_CONFIG_HOME") && value.size) reading->config_home = value.at;
     if (name.size < prefix.size || !sunzi_same((struct sunzi_span){name.at, prefix.size}, prefix)) return;
     for (int i = 0; i < SUNZI_OPTIONS; i++) {
-        if (!is(name, sunzi_option_table[i].variable)) continue;
+        if (!sunzi_is(name, sunzi_option_table[i].variable)) continue;
         read_option(reading, i, value);
         return;
     }

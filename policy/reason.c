@@ -1,7 +1,5 @@
 #include "policy/reason.h"
 
-#include <string.h>
-
 static const struct {
     const char *word, *advice;
 } reasons[SUNZI_REASONS] = {
@@ -14,8 +12,8 @@ const char *sunzi_reason_word(enum sunzi_reason reason) { return reasons[reason]
 
 const char *sunzi_reason_advice(enum sunzi_reason reason) { return reasons[reason].advice; }
 
-enum sunzi_reason sunzi_reason_named(const char *word) {
+enum sunzi_reason sunzi_reason_named(struct sunzi_span word) {
     enum sunzi_reason reason = 0;
-    while (reason < SUNZI_REASONS && strcmp(reasons[reason].word, word) != 0) reason++;
+    while (reason < SUNZI_REASONS && !sunzi_is(word, reasons[reason].word)) reason++;
     return reason;
 }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 // A piece of a longer text, with no terminating zero.
 struct sunzi_span {
@@ -12,6 +13,11 @@ struct sunzi_span {
 };
 
 struct sunzi_span sunzi_span(const char *text);
+
+// Whether the text is exactly this word. The first byte is tried first, since a log has millions of words.
+static inline bool sunzi_is(struct sunzi_span text, const char *word) {
+    return text.size && text.at[0] == word[0] && text.size == strlen(word) && memcmp(text.at, word, text.size) == 0;
+}
 
 // Drops spaces, no-break spaces and byte-order marks from both ends, and then one pair of quotes.
 struct sunzi_span sunzi_trim(struct sunzi_span text);

@@ -148,7 +148,7 @@ static void the_docs_list_everything(void **state) {
 #include "policy/keys.def"
     for (int i = 0; i < SUNZI_REASONS; i++) {
         assert_documented("docs/log.md", "`", sunzi_reason_word(i), "`");
-        assert_int_equal(sunzi_reason_named(sunzi_reason_word(i)), i);
+        assert_int_equal(sunzi_reason_named(sunzi_span(sunzi_reason_word(i))), i);
     }
 }
 

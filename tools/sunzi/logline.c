@@ -53,10 +53,6 @@ static const char *const names[FIELDS] = {"m",         "n",      "k",           
                                           "a",         "batch",  "error",       "routine",       "calls",      "flops",
                                           "max_error", "replay", "local_share", "skipped_share", "bound"};
 
-static bool is(struct sunzi_span text, const char *word) {
-    return text.size && text.at[0] == word[0] && text.size == strlen(word) && memcmp(text.at, word, text.size) == 0;
-}
-
 // What the report needs of the library's entry points.
 static const struct symbol {
     const char *name;
@@ -103,14 +99,14 @@ static void split(struct sunzi_span text, struct sunzi_span field[FIELDS]) {
     while (text.size) {
         struct sunzi_span value = sunzi_cut(&text, ' '), name = sunzi_cut(&value, '=');
         int i = 0;
-        while (i < FIELDS && !is(name, names[i])) i++;
+        while (i < FIELDS && !sunzi_is(name, names[i])) i++;
         if (i < FIELDS) field[i] = value;
     }
 }
 
 static double number(struct sunzi_span text, double otherwise) {
     double value;
-    if (is(text, "inf") || is(text, "nan")) return INFINITY;
+    if (sunzi_is(text, "inf") || sunzi_is(text, "nan")) return INFINITY;
     return text.size && sunzi_parse_number(text, &value) ? value : otherwise;
 }
 
@@ -131,8 +127,8 @@ static bool read_fate(struct log_key *key, struct sunzi_span call, const struct 
     for (size_t i = 0; i < call.size; i++)
         if (call.at[i] <= ' ' || call.at[i] > '~') return false;
     memcpy(key->call, call.at, call.size);
-    while (key->path < PATHS && !is(field[PATH], paths[key->path])) key->path++;
-    while (key->reason < SUNZI_REASONS && !is(field[REASON], sunzi_reason_word(key->reason))) key->reason++;
+    while (key->path < PATHS && !sunzi_is(field[PATH], paths[key->path])) key->path++;
+    key->reason = (uint8_t)sunzi_reason_named(field[REASON]);
     return true;
 }
 
@@ -149,7 +145,7 @@ static bool read_call(struct log_line *line, const struct sunzi_span field[FIELD
     if (!field[PID].size && !whole) return false;
 
     const struct symbol *symbol = symbol_named(key->call);
-    key->is_complex = field[TYPE].size ? is(field[TYPE], "z") : symbol->element == SUNZI_ELEMENT_COMPLEX;
+    key->is_complex = field[TYPE].size ? sunzi_is(field[TYPE], "z") : symbol->element == SUNZI_ELEMENT_COMPLEX;
     struct sunzi_shape shape = {key->m, key->n, key->k, key->batch, symbol->routine, key->is_complex, 0};
     bool computed =
         key->reason != SUNZI_REASON_INVALID && key->reason != SUNZI_REASON_EMPTY && key->path != PATH_CAPTURED;
@@ -172,7 +168,7 @@ static bool read_summary(struct log_line *line, const struct sunzi_span field[FI
     if (!field[PID].size || !isfinite(line->calls + line->flops) || !read_fate(&line->key, field[ROUTINE], field))
         return false;
     line->fp64_share = fmin(number(field[SHARE], line->key.path == PATH_FP64), 1);
-    line->later_replays = is(field[REPLAY], "later");
+    line->later_replays = sunzi_is(field[REPLAY], "later");
     return true;
 }
 
@@ -185,26 +181,26 @@ struct log_line log_line_parse(struct sunzi_span text, bool ended) {
     line.error = number(field[ERROR], -1);
     line.local_share = fmin(number(field[LOCAL_SHARE], 0), 1);
     line.skipped_share = fmin(number(field[SKIPPED_SHARE], 0), 1);
-    line.norm_bound = is(field[BOUND], "norm");
+    line.norm_bound = sunzi_is(field[BOUND], "norm");
     if (field[PID].size)
         line.process = log_hash(log_hash(1, field[HOST].at, field[HOST].size) + 1, field[PID].at, field[PID].size) | 1;
 
     struct sunzi_span value = sunzi_cut(&text, ' '), first = sunzi_cut(&value, '=');
-    if (is(first, "call")) {
+    if (sunzi_is(first, "call")) {
         if (read_call(&line, field, ended)) line.kind = LINE_CALL;
-    } else if (is(first, "summary")) {
+    } else if (sunzi_is(first, "summary")) {
         if (read_summary(&line, field)) line.kind = LINE_SUMMARY;
-    } else if (is(first, "verified")) {
+    } else if (sunzi_is(first, "verified")) {
         line.error = number(field[MAX_ERROR], -1);
         if (field[PID].size) line.kind = LINE_VERIFIED;
-    } else if (is(first, "unseen")) {
+    } else if (sunzi_is(first, "unseen")) {
         line.calls = number(field[CALLS], INFINITY);
         if (field[PID].size && isfinite(line.calls)) line.kind = LINE_UNSEEN;
-    } else if (is(first, "total")) {
+    } else if (sunzi_is(first, "total")) {
         if (field[PID].size) line.kind = LINE_TOTAL;
-    } else if (is(first, "note:")) {
+    } else if (sunzi_is(first, "note:")) {
         line.kind = memmem(text.at, text.size, "cuBLAS was", strlen("cuBLAS was")) ? LINE_NOTE : LINE_OTHER;
-    } else if (is(first, "warning:")) {
+    } else if (sunzi_is(first, "warning:")) {
         line.kind = LINE_WARNING;
     } else if (text.size) { // a message of the command's; a lone word is the start of a line
         line.kind = LINE_OTHER;
