@@ -1,7 +1,11 @@
 #include "policy/text.h"
 
-#include <locale.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "base/locale.h"
 
 struct sunzi_span sunzi_span(const char *text) {
     return (struct sunzi_span){text, strlen(text)};
@@ -58,24 +62,26 @@ bool sunzi_same(struct sunzi_span a, struct sunzi_span b) {
     return true;
 }
 
-// Only the latest star is ever tried again, so the time is at most the product of the two lengths.
-bool sunzi_glob(const char *pattern, const char *text) {
-    const char *after_star = NULL, *resume = text;
-    while (*text) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            resume = text;
-        } else if (*pattern == '?' || fold(*pattern) == fold(*text)) {
-            pattern++;
-            text++;
-        } else if (after_star) {
-            pattern = after_star;
-            text = ++resume;
-        } else {
-            return false;
-        }
+// A folded copy for the caller to free, or null. In a pattern, what fnmatch would read as a set or an escape is
+// escaped.
+static char *folded(const char *text, bool is_pattern) {
+    char *copy = calloc(2 * strlen(text) + 1, 1);
+    for (char *end = copy; copy && *text; text++) {
+        if (is_pattern && (*text == '[' || *text == '\\')) *end++ = '\\';
+        *end++ = (char)fold(*text);
     }
-    return pattern[strspn(pattern, "*")] == '\0';
+    return copy;
+}
+
+bool sunzi_glob(const char *pattern, const char *text) {
+    char *plain_pattern = folded(pattern, true);
+    char *plain_text = folded(text, false);
+    locale_t previous = uselocale(sunzi_plain_locale());
+    const bool matches = plain_pattern && plain_text && fnmatch(plain_pattern, plain_text, 0) == 0;
+    uselocale(previous);
+    free(plain_pattern);
+    free(plain_text);
+    return matches;
 }
 
 static bool take(struct sunzi_span *text, char c) {
@@ -84,30 +90,22 @@ static bool take(struct sunzi_span *text, char c) {
     return true;
 }
 
-// Appends the leading digits of `text` to `value`, and returns how many there were.
-static int take_digits(struct sunzi_span *text, double *value) {
-    int count = 0;
-    for (; text->size && *text->at >= '0' && *text->at <= '9'; skip(text, 1), count++)
-        *value = *value * 10 + (*text->at - '0');
-    return count;
-}
-
+// strtod would also take blanks, a minus, hexadecimal, "inf" and "nan".
 static bool take_number(struct sunzi_span *text, double *value) {
-    enum { MOST_DIGITS = 40, LARGEST_EXPONENT = 99 }; // keep every step finite
-    double digits = 0, exponent = 0, scale = 1;
+    enum { MOST_DIGITS = 40, LARGEST_EXPONENT = 99, LONGEST = 127 }; // so that a product of two numbers is finite
+    char copy[LONGEST + 1] = "";
     take(text, '+');
-    int whole = take_digits(text, &digits);
-    int decimals = take(text, '.') ? take_digits(text, &digits) : 0;
-    if (whole + decimals == 0 || whole + decimals > MOST_DIGITS) return false;
-    if (take(text, 'e')) {
-        bool negative = !take(text, '+') && take(text, '-');
-        if (!take_digits(text, &exponent) || exponent > LARGEST_EXPONENT) return false;
-        if (negative) exponent = -exponent;
-    }
-    int power = (int)exponent - decimals;
-    for (int i = 0; i < power || i < -power; i++) scale *= 10;
-    *value = power < 0 ? digits / scale : digits * scale;
-    return true;
+    if (!text->size) return false;
+    memcpy(copy, text->at, MIN(text->size, LONGEST));
+    copy[strspn(copy, "0123456789.eE+-")] = '\0';
+    const size_t mantissa = strspn(copy, "0123456789.");
+    char *end;
+    *value = strtod_l(copy, &end, sunzi_plain_locale());
+    const size_t size = (size_t)(end - copy);
+    const long exponent = size > mantissa ? strtol(copy + mantissa + 1, NULL, 10) : 0;
+    skip(text, size);
+    return mantissa && size && mantissa - (strchr(copy, '.') != NULL) <= MOST_DIGITS && exponent <= LARGEST_EXPONENT &&
+           exponent >= -LARGEST_EXPONENT;
 }
 
 bool sunzi_parse_number(struct sunzi_span text, double *value) {
@@ -140,10 +138,4 @@ const char *sunzi_excerpt(struct sunzi_span text, char excerpt[SUNZI_EXCERPT_SIZ
     return excerpt;
 }
 
-const char *sunzi_error_text(int error) {
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    if (!plain) return "unknown error";
-    const char *text = strerror_l(error, plain);
-    freelocale(plain);
-    return text;
-}
+const char *sunzi_error_text(int error) { return strerror_l(error, sunzi_plain_locale()); }

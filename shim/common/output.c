@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <locale.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -12,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/locale.h"
 #include "policy/options.h"
 #include "policy/text.h"
 
@@ -26,10 +26,9 @@ static struct {
 
 static void add_formatted(struct sunzi_line *line, const char *format, va_list values) {
     size_t room = sizeof line->text - line->length;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0), previous = uselocale(plain);
+    locale_t previous = uselocale(sunzi_plain_locale());
     int wanted = vsnprintf(line->text + line->length, room, format, values);
     uselocale(previous);
-    if (plain) freelocale(plain);
     if (wanted > 0) line->length += (size_t)wanted < room ? (size_t)wanted : room - 1;
 }
 

@@ -1,4 +1,5 @@
 // The policy file's syntax.
+#include <locale.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -93,11 +94,33 @@ static void patterns_with_many_stars_end(void **state) {
     assert_false(sunzi_glob(pattern, name));
 }
 
+static void only_stars_and_question_marks_are_wild(void **state) {
+    (void)state;
+    assert_true(sunzi_glob("*rtx-40?0", "NVIDIA RTX 4060"));
+    assert_true(sunzi_glob("a[1]\\", "A[1]\\"));
+    assert_false(sunzi_glob("a[1]", "a1"));
+    assert_false(sunzi_glob("\\a", "a"));
+    assert_non_null(setlocale(LC_ALL, "C.UTF-8"));
+    assert_true(sunzi_glob("a??", "a\xc3\xa9"));
+    assert_non_null(setlocale(LC_ALL, "C"));
+}
+
+static void numbers_are_plain_decimals(void **state) {
+    (void)state;
+    double value;
+    for (const char *const *text = (const char *[]){"+12.5", "125E-1", ".125e+2", "012.50", NULL}; *text; text++)
+        assert_true(sunzi_parse_number(sunzi_span(*text), &value) && value == 12.5);
+    const char *const bad[] = {"",    "+",   ".",  "-1",    "++1",    "+ 1",   "0x10",
+                               "inf", "nan", "1e", "1e100", "1e-100", "1.2.3", "1,5"};
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) assert_false(sunzi_parse_number(sunzi_span(bad[i]), &value));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(spellings_read_alike),         cmocka_unit_test(a_bad_line_warns_once_with_its_number),
         cmocka_unit_test(the_size_limit_is_exact),      cmocka_unit_test(the_first_match_wins),
-        cmocka_unit_test(patterns_with_many_stars_end),
+        cmocka_unit_test(patterns_with_many_stars_end), cmocka_unit_test(only_stars_and_question_marks_are_wild),
+        cmocka_unit_test(numbers_are_plain_decimals),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

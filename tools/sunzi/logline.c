@@ -1,8 +1,10 @@
 #include "tools/sunzi/logline.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "shim/entry.h"
@@ -112,14 +114,14 @@ static double number(struct sunzi_span text, double otherwise) {
 
 // An invalid call may have a negative size.
 static bool read_size(struct sunzi_span text, int64_t *size) {
-    bool negative = text.size && text.at[0] == '-';
-    *size = 0;
-    for (size_t i = negative; i < text.size; i++) {
-        if (text.at[i] < '0' || text.at[i] > '9' || __builtin_mul_overflow(*size, 10, size) ||
-            __builtin_add_overflow(*size, negative ? '0' - text.at[i] : text.at[i] - '0', size))
-            return false;
-    }
-    return text.size > negative;
+    enum { LONGEST = 63 };
+    char copy[LONGEST + 1] = "";
+    if (!text.size || text.size > LONGEST) return false;
+    memcpy(copy, text.at, text.size);
+    char *end;
+    errno = 0;
+    *size = strtoll(copy, &end, 10);
+    return !errno && end == copy + text.size && strspn(copy, "-0123456789") == text.size;
 }
 
 static bool read_fate(struct log_key *key, struct sunzi_span call, const struct sunzi_span field[FIELDS]) {
