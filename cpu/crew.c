@@ -29,6 +29,7 @@ enum {
 static struct lane {
     _Alignas(CACHE_LINE) _Atomic int64_t unclaimed, unfinished, turn;
     _Atomic enum cpu_motion motion;
+    atomic_bool has_failed;
     struct cpu_copy copy;
     int64_t pieces, piece_entries;
 } lanes[CPU_LANES];
@@ -45,7 +46,8 @@ static void touch(char *start, size_t bytes) {
     }
 }
 
-static void move(const struct cpu_copy *copy, int64_t first, int64_t end) {
+static void move(struct lane *lane, int64_t first, int64_t end) {
+    const struct cpu_copy *copy = &lane->copy;
     const struct cpu_block *block = &copy->block;
     const int64_t size = (int64_t)block->element_bytes;
     for (int64_t column = first / block->height; column * block->height < end; column++) {
@@ -57,6 +59,7 @@ static void move(const struct cpu_copy *copy, int64_t first, int64_t end) {
         const size_t bytes = (size_t)((bottom - top) * size);
         const int64_t packed = (start + top - copy->first) * size;
         if (copy->motion == CPU_PACK) memcpy(copy->buffer + packed, own, bytes);
+        if (copy->motion == CPU_TEST && !copy->test(own, bytes)) lane->has_failed = true;
         if (copy->motion == CPU_UNPACK) memcpy(own, copy->buffer + packed, bytes);
         if (copy->motion == CPU_TOUCH) touch(own, bytes);
     }
@@ -84,8 +87,7 @@ static bool do_piece(bool touches_first) {
     while (left > 0 && !atomic_compare_exchange_weak(&lane->unclaimed, &left, left - 1)) continue;
     if (left <= 0) return true;
     const int64_t offset = (lane->pieces - left) * lane->piece_entries;
-    move(&lane->copy, lane->copy.first + offset,
-         lane->copy.first + MIN(offset + lane->piece_entries, lane->copy.count));
+    move(lane, lane->copy.first + offset, lane->copy.first + MIN(offset + lane->piece_entries, lane->copy.count));
     lane->unfinished--;
     return true;
 }
@@ -140,11 +142,12 @@ void cpu_crew_hire(int threads) {
 void cpu_crew_post(int index, const struct cpu_copy *copy) {
     struct lane *lane = &lanes[index];
     lane->copy = *copy;
+    lane->has_failed = false;
     lane->piece_entries =
         (copy->motion == CPU_TOUCH ? TOUCH_PIECE_BYTES : PIECE_BYTES) / (int64_t)copy->block.element_bytes;
     lane->pieces = (copy->count + lane->piece_entries - 1) / lane->piece_entries;
     if (lane->pieces == 1) {
-        move(copy, copy->first, copy->first + copy->count);
+        move(lane, copy->first, copy->first + copy->count);
         return;
     }
     static int64_t turns;
@@ -157,6 +160,14 @@ void cpu_crew_post(int index, const struct cpu_copy *copy) {
 }
 
 bool cpu_crew_is_done(int lane) { return lanes[lane].unfinished == 0; }
+
+bool cpu_crew_has_passed(int lane) { return !lanes[lane].has_failed; }
+
+bool cpu_crew_test(struct cpu_block block, cpu_test *test) {
+    cpu_crew_post(0, &(struct cpu_copy){CPU_TEST, block, .count = block.height * block.width, .test = test});
+    while (!cpu_crew_is_done(0)) cpu_crew_help();
+    return cpu_crew_has_passed(0);
+}
 
 void cpu_crew_cancel(int lane) { lanes[lane].unfinished -= atomic_exchange(&lanes[lane].unclaimed, 0); }
 

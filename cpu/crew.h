@@ -4,11 +4,13 @@
 #define SUNZI_CPU_CREW_H
 
 #include "cpu/call.h"
+#include "cpu/values.h"
 
 // In order of urgency.
 enum cpu_motion {
     CPU_PACK,   // from the block to the buffer
-    CPU_UNPACK, // back
+    CPU_TEST,   // put the block's entries to the test, and change nothing
+    CPU_UNPACK, // from the buffer to the block
     CPU_TOUCH,  // fault in the block's pages, and change nothing
 };
 
@@ -19,6 +21,7 @@ struct cpu_copy {
     struct cpu_block block;
     int64_t first, count;
     char *buffer;
+    cpu_test *test;
 };
 
 enum { CPU_LANES = 12 }; // copies that can be under way together
@@ -29,6 +32,12 @@ void cpu_crew_hire(int threads);
 // The last copy of the lane numbered `index` must be done.
 void cpu_crew_post(int index, const struct cpu_copy *copy);
 bool cpu_crew_is_done(int lane);
+
+// For a test that is done: whether every entry passed.
+bool cpu_crew_has_passed(int lane);
+
+// Tests a whole block, and waits for the answer. No copy may be under way.
+bool cpu_crew_test(struct cpu_block block, cpu_test *test);
 
 // Drops what has not been begun.
 void cpu_crew_cancel(int lane);

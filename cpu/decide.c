@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/arithmetic.h"
 #include "shim/common/bridge.h"
 
 // Guesses for a host that has not been calibrated: a thread with two 512-bit multiply-add units at 2 GHz, PCIe 3.0 x16
@@ -38,14 +39,24 @@ struct cpu_screen cpu_screen_of(const struct sunzi_config *config, const struct 
     return screen;
 }
 
-// This runs with the program's floating-point flags, and can raise none but "inexact".
+// Below these sizes the count of flops is under 2^53, so it is exact and raises no flag.
+static bool is_counted_exactly(const struct sunzi_shape *shape) {
+    enum { SIZE_BITS = 16 };
+    return (uint64_t)(shape->m | shape->n | shape->k) >> SIZE_BITS == 0;
+}
+
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason) {
     *reason = screen->ban;
     if (screen->ban != SUNZI_REASONS) return true;
     if (screen->takes_small) return false;
     *reason = sunzi_no_gain(shape);
+    if (is_counted_exactly(shape) && sunzi_flops(shape) < TOO_FEW_FLOPS) return true;
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     const double flops = sunzi_flops(shape);
-    return flops < TOO_FEW_FLOPS || flops < screen->flops_a_byte * sunzi_bytes(shape);
+    const volatile bool loses =
+        flops < TOO_FEW_FLOPS || flops < screen->flops_a_byte * sunzi_bytes(shape); // here, and no later
+    sunzi_set_arithmetic(programs);
+    return loses;
 }
 
 // A workspace that the user set covers the matrices too.

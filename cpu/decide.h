@@ -24,7 +24,7 @@ struct cpu_screen {
 
 struct cpu_screen cpu_screen_of(const struct sunzi_config *config, const struct cpu_host *host);
 
-// True, with the reason, if the call is forwarded whatever the card.
+// True, with the reason, if the call is forwarded whatever the card. It raises no floating-point flag.
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason);
 
 // All that the card needs to know to do a call.

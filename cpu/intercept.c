@@ -54,10 +54,19 @@ static const struct sunzi_device *device_of_process(void) {
     return chosen;
 }
 
+static enum sunzi_reason why_unfinished(const struct cpu_offload *offload) {
+    if (offload->was_busy) return SUNZI_REASON_BUSY;
+    if (offload->report.status != SUNZI_OK) return sunzi_refusal(offload->report.status);
+    return offload->report.stop == CPU_STOP_RESULT ? SUNZI_REASON_FP_EXCEPTION : SUNZI_REASON_FP_MODE;
+}
+
 // Returns whether the card did all of the call.
-static bool try_card(const struct cpu_call *call, struct cpu_offload *offload, enum sunzi_reason *reason) {
+static bool try_card(const struct cpu_call *call, enum cpu_fp_mode mode, struct cpu_offload *offload,
+                     enum sunzi_reason *reason) {
     static _Atomic int64_t taken;
     static atomic_bool lacks_kernels; // which is found only after memory has been pinned and filled
+    *reason = SUNZI_REASON_FP_MODE;
+    if (mode == CPU_FP_FOREIGN) return false;
     const struct sunzi_device *device = device_of_process();
     const struct sunzi_card *card = device ? sunzi_card_of(device) : NULL;
     *reason = card ? SUNZI_REASON_NO_KERNEL : SUNZI_REASON_NO_DRIVER;
@@ -72,8 +81,9 @@ static bool try_card(const struct cpu_call *call, struct cpu_offload *offload, e
         (struct cpu_offload){.ordinal = device->ordinal, .threads = process.host.own_threads, .order = verdict.order};
     offload->order.tuning.verify = card->options.verify && ++taken % card->options.verify == 0;
     offload->wants_outcome = process.log != SUNZI_LOG_OFF || offload->order.tuning.verify;
+    offload->flushes = mode == CPU_FP_FLUSHING;
     if (cpu_offload(call, offload)) return true;
-    *reason = offload->was_busy ? SUNZI_REASON_BUSY : sunzi_refusal(offload->report.status);
+    *reason = why_unfinished(offload);
     if (*reason == SUNZI_REASON_NO_KERNEL) {
         lacks_kernels = true;
         sunzi_warn_of_load_failure();
@@ -107,7 +117,7 @@ static bool handle(struct destination to, const struct sunzi_shape *shape, const
     const enum sunzi_reason objection =
         cpu_decode(to.entry, to.blas->bits, arguments, &call) ? objection_to(&call, to.blas) : SUNZI_REASON_INVALID;
     if (objection != SUNZI_REASONS) reason = objection;
-    const bool done = reason == SUNZI_REASONS && try_card(&call, &offload, &reason);
+    const bool done = reason == SUNZI_REASONS && try_card(&call, cpu_fp_mode_of(shelter.arithmetic), &offload, &reason);
     struct sunzi_record record = {
         .shape = *shape, .reason = reason, .norm_bound = done && offload.order.tuning.norm_bound};
     if (done) record.outcome = offload.report.outcome;

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "cpu/shelter.h"
 #include "shim/common/journal.h"
 
 const char *sunzi_note_on_silence(void) { return NULL; }
@@ -65,7 +66,9 @@ static void forget_counts(void) { empty_counts(false); }
 // An exit handler runs before the destructor that prints the summary, whichever library that is in.
 static void close_counts(void) {
     closed = true;
+    const struct cpu_shelter shelter = cpu_take_shelter();
     empty_counts(true);
+    cpu_leave_shelter(&shelter);
 }
 
 static unsigned own_shard(void) {

@@ -1,6 +1,6 @@
 # What the `sunzi` command shares, to explain and to measure.
-cpu_core_sources = files('arguments.c', 'blas.c', 'call.c', 'crew.c', 'decide.c', 'entry.c', 'host.c',
-                         'offload.c', 'parts.c', 'passes.c', 'pipeline.c', 'station.c')
+cpu_core_sources = files('arguments.c', 'blas.c', 'call.c', 'crew.c', 'decide.c', 'entry.c', 'host.c', 'offload.c',
+                         'parts.c', 'passes.c', 'pipeline.c', 'station.c', 'values.c')
 cpu_core = static_library('cpu_core', cpu_core_sources, blas_source, object_sources, include_directories: root,
                           dependencies: cuda_headers, pic: true)
 cpu_core_dep = declare_dependency(link_with: cpu_core, dependencies: [policy_dep, shim_libc, cuda_headers])

@@ -1,6 +1,7 @@
 #include "cpu/offload.h"
 
 #include "cpu/crew.h"
+#include "shim/common/blas.h"
 
 enum { THREADED_BYTES = 1 << 20 }; // a pass with less starts no thread
 
@@ -44,14 +45,53 @@ static CUresult reserve(struct cpu_station *station, const struct cpu_call *call
 }
 
 static bool run_pass(void *context, const struct cpu_pass *pass) {
-    const struct cpu_run *run = context;
-    cpu_run_pass(run, pass);
-    return run->report->status == SUNZI_OK;
+    struct cpu_run *run = context;
+    if (run->to_skip >= cpu_panel_count(pass))
+        run->to_skip -= cpu_panel_count(pass);
+    else
+        cpu_run_pass(run, pass);
+    return cpu_goes_on(run->report);
+}
+
+// Does the panels that the report does not count yet.
+static void run_rest(struct cpu_station *station, const struct cpu_call *call, struct cpu_offload *offload) {
+    struct cpu_run run = {.station = station,
+                          .tuning = &offload->order.tuning,
+                          .chunk_bytes = offload->order.limits.chunk_bytes,
+                          .wants_outcome = offload->wants_outcome,
+                          .report = &offload->report,
+                          .to_skip = offload->report.panels};
+    if (!offload->is_quiet) run.test = offload->flushes ? cpu_are_normal_or_zero : cpu_are_finite;
+    cpu_walk_passes(call, &offload->order.limits, run_pass, &run);
+}
+
+static bool inputs_pass(const struct cpu_call *call, cpu_test *test) {
+    const bool has_b = !cpu_is_in_place(call) && cpu_form(call) != SUNZI_FORM_RANK_K;
+    return test((const char *)call->alpha, sizeof call->alpha) && test((const char *)call->beta, sizeof call->beta) &&
+           cpu_crew_test(cpu_block_a(call), test) && (!has_b || cpu_crew_test(cpu_block_b(call), test)) &&
+           (!cpu_reads_c(call) || cpu_crew_test(cpu_block_c(call), test));
+}
+
+// Only the CPU's BLAS can say which flags a result with Inf or NaN stands for, so it gets that panel and the rest. But
+// NaN often marks missing data, and a product that only hands it on raises nothing. A solve's growth has no such bound.
+static void run_call(struct cpu_station *station, const struct cpu_call *call, struct cpu_offload *offload) {
+    struct cpu_report *report = &offload->report;
+    if (offload->flushes && !report->panels && !inputs_pass(call, cpu_are_not_tiny)) {
+        report->stop = CPU_STOP_OPERANDS;
+        return;
+    }
+    run_rest(station, call, offload);
+    if (report->status != SUNZI_OK || report->stop != CPU_STOP_RESULT) return;
+    if (sunzi_operation_of(call->routine) == SUNZI_SOLVE || !inputs_pass(call, cpu_are_not_huge)) return;
+    offload->is_quiet = true;
+    report->stop = CPU_STOP_NONE;
+    run_rest(station, call, offload);
 }
 
 bool cpu_offload(const struct cpu_call *call, struct cpu_offload *offload) {
     struct cpu_report *report = &offload->report;
     *report = (struct cpu_report){.status = SUNZI_NO_DRIVER, .outcome.error = -1};
+    offload->is_quiet = false;
     const double start = cpu_now();
     const struct driver *cu = sunzi_driver();
     struct cpu_station *station = cu ? cpu_station_take(cu) : NULL;
@@ -68,10 +108,9 @@ bool cpu_offload(const struct cpu_call *call, struct cpu_offload *offload) {
         report->status = SUNZI_OK;
         if (needs.card_bytes >= THREADED_BYTES) cpu_crew_hire(offload->threads);
         report->seconds[CPU_WAIT_SETUP] = cpu_now() - start;
-        struct cpu_run run = {station, &offload->order.tuning, limits->chunk_bytes, offload->wants_outcome, report};
-        cpu_walk_passes(call, limits, run_pass, &run);
+        run_call(station, call, offload);
     }
     if (report->status != SUNZI_OK) cpu_station_empty(station);
     cpu_station_leave(station);
-    return report->status == SUNZI_OK;
+    return cpu_goes_on(report);
 }

@@ -13,6 +13,8 @@ struct cpu_offload {
     int ordinal, threads;
     struct cpu_order order; // its limits shrink if the card is short of memory
     bool wants_outcome;
+    bool flushes;  // the caller's arithmetic takes subnormal numbers for zero
+    bool is_quiet; // the operands have been found unable to raise a flag
     bool was_busy; // another thread held the card for too long
     struct cpu_report report;
 };

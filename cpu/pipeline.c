@@ -1,6 +1,6 @@
 // Three streams and the crew work side by side:
 //
-//     the program's A, B, C -> pack -> chunk slots -> IN -> the card -> WORK -> OUT -> panel slots -> unpack -> its C
+//     A, B, C -> pack -> chunk slots -> IN -> the card -> WORK -> OUT -> panel slots -> test -> unpack -> C
 //
 // The calling thread makes every driver call. It goes through the panels in order, and whenever it must wait, it moves
 // on whatever is ready. The card never touches the program's memory, and a panel is unpacked only once the driver has
@@ -22,7 +22,7 @@ struct resident {
 };
 
 struct pipeline {
-    const struct cpu_run *run;
+    struct cpu_run *run;
     const struct cpu_pass *pass;
     const struct driver *cu;
     const CUstream *streams;
@@ -35,7 +35,7 @@ struct pipeline {
 
     // Chunks and panels are numbered in order, and take their slots in turn. These count those past each stage.
     int64_t chunks_posted, chunks_queued, chunks_sent;
-    int64_t panels_queued, panels_back, panels_unpacked;
+    int64_t panels_queued, panels_back, panels_passed, panels_unpacked;
     struct chunk {
         CUdeviceptr to;
         size_t bytes;
@@ -68,7 +68,7 @@ static CUdeviceptr panel_on_card(const struct pipeline *p, int slot) {
 static int chunk_slot(int64_t number) { return (int)(number % CPU_CHUNK_SLOTS); }
 static int panel_slot(const struct pipeline *p, int64_t number) { return (int)(number % p->pass->slots); }
 
-static bool is_well(const struct pipeline *p) { return p->run->report->status == SUNZI_OK; }
+static bool is_well(const struct pipeline *p) { return cpu_goes_on(p->run->report); }
 
 static bool check(struct pipeline *p, CUresult result) {
     if (result && is_well(p)) p->run->report->status = SUNZI_DRIVER_ERROR;
@@ -117,25 +117,42 @@ static void queue_packed_chunks(struct pipeline *p) {
     }
 }
 
-static void unpack_returned_panels(struct pipeline *p) {
+static void test_returned_panels(struct pipeline *p) {
     while (is_well(p) && p->panels_back < p->panels_queued) {
         const int slot = panel_slot(p, p->panels_back);
         if (!has_happened(p, CPU_PANEL_BACK + slot)) break;
-        const struct cpu_block *block = &p->slots[slot].block;
-        cpu_crew_post(PANEL_LANES + slot,
-                      &(struct cpu_copy){CPU_UNPACK, *block, 0, block->height * block->width, panel_buffer(p, slot)});
-        close_tickets(&p->slots[slot], &p->run->report->outcome);
+        struct cpu_block packed = p->slots[slot].block;
+        packed.matrix = (struct cpu_matrix){panel_buffer(p, slot), packed.height};
+        const int64_t count = p->run->test ? packed.height * packed.width : 0;
+        cpu_crew_post(PANEL_LANES + slot, &(struct cpu_copy){CPU_TEST, packed, .count = count, .test = p->run->test});
         p->panels_back++;
+    }
+}
+
+static void unpack_tested_panels(struct pipeline *p) {
+    while (is_well(p) && p->panels_passed < p->panels_back) {
+        const int slot = panel_slot(p, p->panels_passed);
+        if (!cpu_crew_is_done(PANEL_LANES + slot)) break;
+        if (!cpu_crew_has_passed(PANEL_LANES + slot)) {
+            p->run->report->stop = CPU_STOP_RESULT;
+            break;
+        }
+        const struct cpu_block *block = &p->slots[slot].block;
+        cpu_crew_post(PANEL_LANES + slot, &(struct cpu_copy){CPU_UNPACK, *block, .count = block->height * block->width,
+                                                             .buffer = panel_buffer(p, slot)});
+        close_tickets(&p->slots[slot], &p->run->report->outcome);
+        p->panels_passed++;
         p->run->report->panels++;
         cpu_station_note_progress();
     }
-    while (p->panels_unpacked < p->panels_back && cpu_crew_is_done(PANEL_LANES + panel_slot(p, p->panels_unpacked)))
+    while (p->panels_unpacked < p->panels_passed && cpu_crew_is_done(PANEL_LANES + panel_slot(p, p->panels_unpacked)))
         p->panels_unpacked++;
 }
 
 static void advance(struct pipeline *p) {
     queue_packed_chunks(p);
-    unpack_returned_panels(p);
+    test_returned_panels(p);
+    unpack_tested_panels(p);
 }
 
 static void bide(struct pipeline *p, enum cpu_wait wait) {
@@ -169,7 +186,7 @@ static void send(struct pipeline *p, const struct cpu_block *block, CUdeviceptr 
         const size_t now = bytes - done < p->run->chunk_bytes ? bytes - done : p->run->chunk_bytes;
         p->chunks[slot] = (struct chunk){to + done, now};
         cpu_crew_post(CHUNK_LANES + slot, &(struct cpu_copy){CPU_PACK, *block, (int64_t)(done / size),
-                                                             (int64_t)(now / size), chunk_buffer(p, slot)});
+                                                             (int64_t)(now / size), chunk_buffer(p, slot), NULL});
         queue_packed_chunks(p);
     }
     p->run->report->bytes_in += bytes;
@@ -212,6 +229,10 @@ static bool launch(struct pipeline *p, struct cpu_call term, struct cpu_matrix c
 
 static bool queue_panel(void *context, const struct cpu_panel *panel) {
     struct pipeline *p = context;
+    if (p->run->to_skip) {
+        p->run->to_skip--;
+        return true;
+    }
     // The operands need no slot, so they are on their way while this waits for one.
     (void)operand_on_card(p, cpu_block_a(&panel->terms[0]));
     if (!cpu_is_in_place(&panel->terms[0])) (void)operand_on_card(p, cpu_block_b(&panel->terms[0]));
@@ -245,7 +266,7 @@ static void start_touching(const struct cpu_call *call) {
         cpu_crew_post(TOUCH_LANE, &(struct cpu_copy){.motion = CPU_TOUCH, .block = c, .count = c.height * c.width});
 }
 
-void cpu_run_pass(const struct cpu_run *run, const struct cpu_pass *pass) {
+void cpu_run_pass(struct cpu_run *run, const struct cpu_pass *pass) {
     const struct cpu_station *station = run->station;
     struct pipeline p = {.run = run,
                          .pass = pass,
@@ -267,6 +288,8 @@ void cpu_run_pass(const struct cpu_run *run, const struct cpu_pass *pass) {
         while (!cpu_crew_is_done(lane)) cpu_crew_help();
     // The engine's pool learns of its frees only this way, and after a failure it lets the tickets end.
     (void)p.cu->cuStreamSynchronize(p.streams[CPU_STREAM_WORK]);
+    for (int stream = 0; stream < CPU_STREAMS && run->report->stop; stream++)
+        if (p.cu->cuStreamSynchronize(p.streams[stream])) run->report->status = SUNZI_DRIVER_ERROR;
     for (int slot = 0; slot < CPU_PANEL_SLOTS; slot++) close_tickets(&p.slots[slot], NULL);
     account(&p, CPU_WAIT_UNPACK);
     free(p.residents);

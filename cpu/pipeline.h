@@ -3,6 +3,7 @@
 #define SUNZI_CPU_PIPELINE_H
 
 #include "cpu/station.h"
+#include "cpu/values.h"
 
 // What the calling thread was waiting for.
 enum cpu_wait {
@@ -15,14 +16,24 @@ enum cpu_wait {
     CPU_WAITS
 };
 
+// Why the card stopped before the end, although nothing failed.
+enum cpu_stop {
+    CPU_STOP_NONE,
+    CPU_STOP_RESULT,   // a panel failed its test, and was not written back
+    CPU_STOP_OPERANDS, // they have numbers that the caller's arithmetic might flush to zero
+};
+
 // It adds up over a call's passes.
 struct cpu_report {
     enum sunzi_status status;
+    enum cpu_stop stop;
     int64_t panels;               // that are in the program's memory, which are always the first ones
     struct sunzi_outcome outcome; // of those, if asked for
     size_t bytes_in, bytes_out;
     double seconds[CPU_WAITS];
 };
+
+static inline bool cpu_goes_on(const struct cpu_report *report) { return report->status == SUNZI_OK && !report->stop; }
 
 struct cpu_run {
     struct cpu_station *station;
@@ -30,13 +41,15 @@ struct cpu_run {
     size_t chunk_bytes;
     bool wants_outcome;
     struct cpu_report *report;
+    cpu_test *test;  // that a panel must pass before it is written back, or null
+    int64_t to_skip; // panels that an earlier run finished; it is counted down
 };
 
 size_t cpu_pinned_bytes(const struct cpu_pass *pass, size_t chunk_bytes);
 
 // The station must have the pass's memory. When this returns, no thread has anything left to do in the program's.
 // After a failure, the card may still be at work.
-void cpu_run_pass(const struct cpu_run *run, const struct cpu_pass *pass);
+void cpu_run_pass(struct cpu_run *run, const struct cpu_pass *pass);
 
 double cpu_now(void);
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <time.h>
 
+#include "base/arithmetic.h"
 #include "base/thread.h"
 #include "shim/common/output.h"
 #include "shim/common/pending.h"
@@ -25,15 +26,23 @@ static atomic_bool watching;
 static bool exited;
 static int64_t level;
 
-// A thread must not be cancelled in a write while it holds the lock.
-static int lock(void) {
+// What the holder had. A thread must not be cancelled in a write while it holds the lock, nor trap in the log's sums.
+static struct {
+    int cancel_state;
+    struct sunzi_arithmetic arithmetic;
+} holder;
+
+static void lock(void) {
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_mutex_lock(&mutex);
-    return cancel_state;
+    holder.cancel_state = cancel_state;
+    holder.arithmetic = sunzi_use_plain_arithmetic();
 }
 
-static void unlock(int cancel_state) {
+static void unlock(void) {
+    const int cancel_state = holder.cancel_state;
+    sunzi_set_arithmetic(holder.arithmetic);
     pthread_mutex_unlock(&mutex);
     pthread_setcancelstate(cancel_state, NULL);
 }
@@ -61,13 +70,13 @@ static void start(void) {
     if (started) return;
     const struct sunzi_options *options = &sunzi_settings()->options;
     pthread_atfork(before_fork, after_fork, in_child);
-    int cancel_state = lock();
+    lock();
     if (!started) {
         level = options->log;
         sunzi_output_start(options->log_file);
         started = true;
     }
-    unlock(cancel_state);
+    unlock();
 }
 
 static bool sweep(enum sunzi_sweep how) {
@@ -77,40 +86,40 @@ static bool sweep(enum sunzi_sweep how) {
 static void *watch(void *unused) {
     for (int quiet_ms = 0, go_on = true; go_on;) {
         nanosleep(&(struct timespec){.tv_nsec = POLL_MS * 1000000L}, NULL);
-        int cancel_state = lock();
+        lock();
         quiet_ms = sweep(SUNZI_SWEEP_ALL) ? 0 : quiet_ms + POLL_MS;
         go_on = !exited && quiet_ms < (sunzi_pending_any() ? STALLED_MS : IDLE_MS);
         watching = go_on;
-        unlock(cancel_state);
+        unlock();
     }
     return unused;
 }
 
 void sunzi_journal_add(const struct sunzi_record *record) {
     start();
-    int cancel_state = lock();
+    lock();
     sweep(SUNZI_SWEEP_QUICK);
     sunzi_record_add(record, level == SUNZI_LOG_CALLS);
-    unlock(cancel_state);
+    unlock();
 }
 
 void sunzi_journal_add_later(const struct sunzi_record *record, struct sunzi_ticket *ticket) {
     start();
-    int cancel_state = lock();
+    lock();
     if (!ticket || !sunzi_pending_add(record, ticket)) sunzi_record_add(record, level == SUNZI_LOG_CALLS);
     sweep(SUNZI_SWEEP_QUICK);
     bool needs_watcher = sunzi_pending_any() && !watching && level == SUNZI_LOG_CALLS;
     if (needs_watcher) watching = true;
-    unlock(cancel_state);
+    unlock();
     // pthread_create takes the loader's lock in some versions of glibc.
     if (needs_watcher && !sunzi_start_thread(watch, NULL)) watching = false;
 }
 
 void sunzi_journal_add_opaque(struct sunzi_label label) {
     start();
-    int cancel_state = lock();
+    lock();
     sunzi_record_add_opaque(label);
-    unlock(cancel_state);
+    unlock();
 }
 
 // Sunzi runs no code in a process before its first call, so it sees none of the forks of one that makes none. The
@@ -129,9 +138,9 @@ static void note_no_calls(void) {
     struct sunzi_line line = {0};
     sunzi_line_add(&line, "sunzi: note: %s", note);
     start();
-    int cancel_state = lock();
+    lock();
     sunzi_output_line(&line);
-    unlock(cancel_state);
+    unlock();
 }
 
 __attribute__((destructor)) static void finish(void) {
@@ -145,7 +154,9 @@ __attribute__((destructor)) static void finish(void) {
     deadline.tv_sec += EXIT_WAIT_SECONDS;
     if (pthread_mutex_timedlock(&mutex, &deadline)) return;
     exited = true;
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     sweep(SUNZI_SWEEP_LAST);
     sunzi_records_summarise(level != SUNZI_LOG_OFF);
+    sunzi_set_arithmetic(programs);
     pthread_mutex_unlock(&mutex);
 }

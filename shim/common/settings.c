@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/arithmetic.h"
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 
@@ -18,7 +19,9 @@ static void warn(void *context, const char *message) {
 
 // This runs under a lock, so it must never wait for the loader's, which a caller in a constructor holds.
 static void load(void) {
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     sunzi_config_load(&config, environ, warn, NULL);
+    sunzi_set_arithmetic(programs);
     loaded = true;
 }
 

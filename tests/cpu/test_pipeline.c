@@ -1,5 +1,6 @@
 // Calls in many passes and panels, on the mock, against the reference BLAS that REFERENCE names.
 #include <dlfcn.h>
+#include <math.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -103,6 +104,34 @@ static void the_cpu_finishes_after_any_failure(void **unused) {
     assert_true(half_done > 10L * ROUTINES);
 }
 
+// The last stored entry of B reaches the result late, when some panels have been written back.
+static void a_result_that_is_not_finite_is_finished_by_one_side_or_the_other(void **unused) {
+    (void)unused;
+    long half_done = 0;
+    for (unsigned trial = 0; trial < 8 * ROUTINES; trial++) {
+        const struct cpu_entry *entry = nth_routine(trial);
+        const bool is_quiet = trial / ROUTINES % 2;
+        struct problem problem = make_problem(entry, 30, 29, 31, trial);
+        const struct cpu_block b = cpu_block_b(&problem.call);
+        const size_t last = (size_t)((b.width - 1) * b.matrix.ld + b.height - 1) << entry->is_complex;
+        ((double *)problem.call.b.data)[last] = is_quiet ? NAN : __builtin_nans("");
+        ((double *)problem.twin.b.data)[last] = ((double *)problem.call.b.data)[last];
+        mock.quick_streams = trial % ALL_STREAMS;
+        struct cpu_offload offload = offload_of(trial % 4 < 2 ? ROOMY : CRAMPED, 1);
+        const bool done = cpu_offload(&problem.call, &offload);
+        assert_int_equal(done, is_quiet && entry->routine != SUNZI_ROUTINE_TRSM);
+        if (!done) cpu_finish(&problem.call, &offload.order.limits, offload.report.panels, on_cpu, (void *)entry);
+        half_done += !done && offload.report.panels;
+        on_cpu((void *)entry, &problem.twin);
+        const double *ours = (const double *)problem.call.c.data;
+        const double *theirs = (const double *)problem.twin.c.data;
+        for (size_t i = 0; i < problem.c_doubles; i++) assert_false(fabs(ours[i] - theirs[i]) > 1e-12);
+        assert_int_equal(mock.tickets, 0);
+        free_problem(&problem);
+    }
+    assert_true(half_done > 2L * ROUTINES);
+}
+
 static void nothing_is_sent_twice_and_c_not_at_all_if_beta_is_0(void **unused) {
     enum { N = 24, K = 5 };
     for (int beta = 0; beta < 2; beta++) {
@@ -152,6 +181,7 @@ int main(void) {
         cmocka_unit_test_setup(the_c_model_takes_every_request, reset),
         cmocka_unit_test_setup(crews_of_any_size_copy_every_piece, reset),
         cmocka_unit_test(the_cpu_finishes_after_any_failure),
+        cmocka_unit_test_setup(a_result_that_is_not_finite_is_finished_by_one_side_or_the_other, reset),
         cmocka_unit_test(nothing_is_sent_twice_and_c_not_at_all_if_beta_is_0),
         cmocka_unit_test(matrices_may_be_larger_than_the_card),
         cmocka_unit_test_setup(idle_memory_is_given_back, reset),

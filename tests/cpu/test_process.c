@@ -1,7 +1,5 @@
 // What a program may do around its calls. This one is linked with the reference BLAS, and runs on the mock card.
 #include <dlfcn.h>
-#include <errno.h>
-#include <fenv.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -110,24 +108,6 @@ static void the_program_keeps_its_context_and_may_reset_the_card(void **unused) 
     assert_lines(log, "mock: card 1", 2);
 }
 
-// The mock card's arithmetic overflows on the calling thread.
-static void overflows(void) {
-    const double huge = 1e300;
-    double result;
-    struct cpu_call call = cpu_plain_call(&(struct sunzi_shape){.m = 1, .n = 1, .k = 1});
-    call.a.data = call.b.data = (char *)&huge;
-    call.c.data = (char *)&result;
-    feenableexcept(FE_OVERFLOW);
-    errno = EDOM;
-    call_with(dgemm_, gemm, &call);
-    REQUIRE(errno == EDOM && !fetestexcept(FE_OVERFLOW) && result > huge);
-}
-
-static void errno_and_the_floating_point_state_are_left_alone(void **unused) {
-    (void)unused;
-    assert_lines(output_of(overflows, FORCE), "call=.*path=emulated", 1);
-}
-
 static jmp_buf recovery;
 
 // As R's and Octave's, it does not return.
@@ -182,7 +162,6 @@ int main(void) {
         cmocka_unit_test(only_a_child_of_a_cuda_user_goes_without_the_card),
         cmocka_unit_test(the_summary_counts_each_small_call_once),
         cmocka_unit_test(the_program_keeps_its_context_and_may_reset_the_card),
-        cmocka_unit_test(errno_and_the_floating_point_state_are_left_alone),
         cmocka_unit_test(the_programs_xerbla_speaks_and_need_not_return),
         cmocka_unit_test(mode_auto_takes_a_call_that_beats_this_cpu),
         cmocka_unit_test(a_failure_to_load_is_named_once),
