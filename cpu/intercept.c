@@ -2,16 +2,28 @@
 #include <stdatomic.h>
 
 #include "cpu/arguments.h"
+#include "cpu/attempt.h"
 #include "cpu/binding.h"
 #include "cpu/log.h"
-#include "cpu/offload.h"
 #include "cpu/shelter.h"
-#include "shim/common/bridge.h"
-#include "shim/common/output.h"
 #include "shim/common/settings.h"
 
 // Set while the program's BLAS does a call that we have judged, so that its calls to itself are left alone.
-static _Thread_local bool inside __attribute__((tls_model("initial-exec")));
+static _Thread_local struct inside {
+    const void *frame, *function; // ours, and the BLAS's
+} inside __attribute__((tls_model("initial-exec")));
+
+// A jump out of the BLAS leaves `inside` set. A call that is truly within comes from a deeper frame, and returns to
+// that BLAS, or to us if it was a tail call.
+static bool is_inside(const void *stack, const void *caller) {
+    if (!inside.frame) return false;
+    const char *path = sunzi_path_at(caller);
+    if ((uintptr_t)stack < (uintptr_t)inside.frame &&
+        (path == sunzi_path_at(inside.function) || path == sunzi_path_at(cpu_entries)))
+        return true;
+    inside.frame = NULL;
+    return false;
+}
 
 static struct {
     struct cpu_host host;
@@ -45,55 +57,6 @@ static enum sunzi_reason objection_to(const struct cpu_call *call, const struct 
     return blas->gemm ? SUNZI_REASONS : SUNZI_REASON_UNSUPPORTED;
 }
 
-// The first choice stands, whichever thread asks later. The child of a fork has no driver, and so no card.
-static const struct sunzi_device *device_of_process(void) {
-    static const struct sunzi_device *_Atomic chosen;
-    if (!sunzi_driver()) return NULL;
-    if (!chosen)
-        atomic_compare_exchange_strong(&chosen, &(const struct sunzi_device *){NULL}, cpu_choose_device(&process.host));
-    return chosen;
-}
-
-static enum sunzi_reason why_unfinished(const struct cpu_offload *offload) {
-    if (offload->was_busy) return SUNZI_REASON_BUSY;
-    if (offload->report.status != SUNZI_OK) return sunzi_refusal(offload->report.status);
-    return offload->report.stop == CPU_STOP_RESULT ? SUNZI_REASON_FP_EXCEPTION : SUNZI_REASON_FP_MODE;
-}
-
-// Returns whether the card did all of the call.
-static bool try_card(const struct cpu_call *call, enum cpu_fp_mode mode, struct cpu_offload *offload,
-                     enum sunzi_reason *reason) {
-    static _Atomic int64_t taken;
-    static atomic_bool lacks_kernels; // which is found only after memory has been pinned and filled
-    *reason = SUNZI_REASON_FP_MODE;
-    if (mode == CPU_FP_FOREIGN) return false;
-    const struct sunzi_device *device = device_of_process();
-    const struct sunzi_card *card = device ? sunzi_card_of(device) : NULL;
-    *reason = card ? SUNZI_REASON_NO_KERNEL : SUNZI_REASON_NO_DRIVER;
-    if (!card) sunzi_warn_of_load_failure();
-    if (!card || lacks_kernels) return false;
-    const struct cpu_rates rates = cpu_rates_of(card->user, &process.host);
-    const struct cpu_verdict verdict = cpu_decide(card, &rates, call);
-    *reason = verdict.reason;
-    if (!verdict.offload) return false;
-
-    *offload =
-        (struct cpu_offload){.ordinal = device->ordinal, .threads = process.host.own_threads, .order = verdict.order};
-    offload->order.tuning.verify = card->options.verify && ++taken % card->options.verify == 0;
-    offload->wants_outcome = process.log != SUNZI_LOG_OFF || offload->order.tuning.verify;
-    offload->flushes = mode == CPU_FP_FLUSHING;
-    if (cpu_offload(call, offload)) return true;
-    *reason = why_unfinished(offload);
-    if (*reason == SUNZI_REASON_NO_KERNEL) {
-        lacks_kernels = true;
-        sunzi_warn_of_load_failure();
-    }
-    static atomic_flag warned = ATOMIC_FLAG_INIT;
-    if (*reason == SUNZI_REASON_DRIVER_ERROR && !atomic_flag_test_and_set(&warned))
-        sunzi_warning("the CUDA driver failed, so the CPU finishes this call and any other that fails");
-    return false;
-}
-
 struct destination {
     const struct cpu_entry *entry;
     const struct cpu_blas *blas;
@@ -107,30 +70,35 @@ static void run_on_cpu(void *context, const struct cpu_call *part) {
     cpu_invoke(is_own ? to->blas->function : to->blas->gemm, &arguments);
 }
 
+static void log_attempt(struct destination to, const struct sunzi_shape *shape, const struct cpu_attempt *attempt) {
+    const struct cpu_offload *offload = &attempt->offload;
+    if (process.log == SUNZI_LOG_OFF && !(attempt->done && offload->wants_outcome)) return;
+    struct sunzi_record record = {
+        .shape = *shape, .reason = attempt->reason, .norm_bound = attempt->done && offload->order.tuning.norm_bound};
+    if (attempt->done) record.outcome = offload->report.outcome;
+    cpu_log(to.entry - cpu_entries, record);
+}
+
 // `reason` is the screen's, or SUNZI_REASONS. False for bad arguments, which are left for the stub to forward: the
-// xerbla of R or Octave does not return, and would leave `inside` set.
+// xerbla of R or Octave does not return.
 static bool handle(struct destination to, const struct sunzi_shape *shape, const struct cpu_arguments *arguments,
                    enum sunzi_reason reason) {
     struct cpu_call call;
-    struct cpu_offload offload = {0};
-    const struct cpu_shelter shelter = cpu_take_shelter();
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     const enum sunzi_reason objection =
         cpu_decode(to.entry, to.blas->bits, arguments, &call) ? objection_to(&call, to.blas) : SUNZI_REASON_INVALID;
-    if (objection != SUNZI_REASONS) reason = objection;
-    const bool done = reason == SUNZI_REASONS && try_card(&call, cpu_fp_mode_of(shelter.arithmetic), &offload, &reason);
-    struct sunzi_record record = {
-        .shape = *shape, .reason = reason, .norm_bound = done && offload.order.tuning.norm_bound};
-    if (done) record.outcome = offload.report.outcome;
-    if (process.log != SUNZI_LOG_OFF || (done && offload.wants_outcome)) cpu_log(to.entry - cpu_entries, record);
-    cpu_leave_shelter(&shelter);
-    if (done || reason == SUNZI_REASON_INVALID) return done;
+    sunzi_set_arithmetic(programs);
+    struct cpu_attempt attempt = {&call, &process.host, .reason = objection == SUNZI_REASONS ? reason : objection};
+    if (attempt.reason == SUNZI_REASONS) cpu_try_card(&attempt);
+    log_attempt(to, shape, &attempt);
+    if (attempt.done || attempt.reason == SUNZI_REASON_INVALID) return attempt.done;
 
-    inside = true;
-    if (offload.report.panels)
-        cpu_finish(&call, &offload.order.limits, offload.report.panels, run_on_cpu, &to);
+    inside = (struct inside){__builtin_frame_address(0), to.blas->function};
+    if (attempt.offload.report.panels)
+        cpu_finish(&call, &attempt.offload.order.limits, attempt.offload.report.panels, run_on_cpu, &to);
     else
         cpu_invoke(to.blas->function, arguments);
-    inside = false;
+    inside.frame = NULL;
     return true;
 }
 
@@ -149,7 +117,7 @@ static bool is_counted(enum cpu_entry_id id, const struct cpu_blas *blas, const 
 void *cpu_intercept(enum cpu_entry_id id, const struct cpu_blas *blas, const struct cpu_registers *registers,
                     const uint64_t *stack, const void *caller) {
     const struct cpu_entry *entry = &cpu_entries[id];
-    if (inside) return blas->function;
+    if (is_inside(stack, caller)) return blas->function;
     if (!started) start();
     if (!blas->bits) {
         const struct sunzi_shape unread = {.batch = 1, .routine = entry->routine, .is_complex = entry->is_complex};

@@ -1,7 +1,6 @@
 #include "cpu/log.h"
 
 #include <dlfcn.h>
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,17 +21,17 @@ static sunzi_journal *journal(void) {
 }
 
 static void add(enum cpu_entry_id id, struct sunzi_record *record) {
-    const int saved_errno = errno;
     record->label = (struct sunzi_label){SUNZI_FIRST_GUEST_RANK + (int)id, cpu_entries[id].name};
     record->path = SUNZI_PATH_FORWARDED; // unless the outcome has a run
     journal()(record);
-    errno = saved_errno;
 }
 
 void cpu_log(enum cpu_entry_id id, struct sunzi_record record) {
+    const struct cpu_shelter shelter = cpu_take_shelter();
     if (record.reason != SUNZI_REASON_INVALID && record.reason != SUNZI_REASON_EMPTY)
         record.flops = sunzi_flops(&record.shape);
     add(id, &record);
+    cpu_leave_shelter(&shelter);
 }
 
 enum { SHARDS = 64 };
@@ -74,10 +73,10 @@ static void close_counts(void) {
 static unsigned own_shard(void) {
     static _Thread_local unsigned number __attribute__((tls_model("initial-exec")));
     if (!number) {
-        const int saved_errno = errno;
+        const struct cpu_shelter shelter = cpu_take_shelter();
         number = ++threads;
         if (number == 1 && (pthread_atfork(NULL, NULL, forget_counts) || atexit(close_counts))) closed = true;
-        errno = saved_errno;
+        cpu_leave_shelter(&shelter);
     }
     return (number - 1) % SHARDS;
 }

@@ -1,6 +1,7 @@
 #include "cpu/offload.h"
 
 #include "cpu/crew.h"
+#include "cpu/signals.h"
 #include "shim/common/blas.h"
 
 enum { THREADED_BYTES = 1 << 20 }; // a pass with less starts no thread
@@ -28,9 +29,9 @@ static bool add_to_footprint(void *context, const struct cpu_pass *pass) {
 }
 
 // Asking what is free is slow, so a station that need not grow does not. Passes that are smaller than a chunk would
-// lose to the CPU.
+// lose to the CPU. Once panels have been counted, the passes must stay as they are.
 static CUresult reserve(struct cpu_station *station, const struct cpu_call *call, struct cpu_limits *limits,
-                        struct footprint *needs) {
+                        bool may_shrink, struct footprint *needs) {
     for (;;) {
         *needs = (struct footprint){.chunk_bytes = limits->chunk_bytes};
         cpu_walk_passes(call, limits, add_to_footprint, needs);
@@ -39,7 +40,8 @@ static CUresult reserve(struct cpu_station *station, const struct cpu_call *call
                                     ? CUDA_ERROR_OUT_OF_MEMORY
                                     : cpu_station_reserve(station, needs->card_bytes, needs->pinned_bytes);
         const size_t less = needs->card_bytes > share ? share : needs->card_bytes / 2;
-        if (result != CUDA_ERROR_OUT_OF_MEMORY || less < CPU_CHUNK_SLOTS * limits->chunk_bytes) return result;
+        if (result != CUDA_ERROR_OUT_OF_MEMORY || !may_shrink || less < CPU_CHUNK_SLOTS * limits->chunk_bytes)
+            return result;
         limits->card_bytes = less;
     }
 }
@@ -60,6 +62,7 @@ static void run_rest(struct cpu_station *station, const struct cpu_call *call, s
                           .chunk_bytes = offload->order.limits.chunk_bytes,
                           .wants_outcome = offload->wants_outcome,
                           .report = &offload->report,
+                          .pause_after = cpu_now() + offload->patience,
                           .to_skip = offload->report.panels};
     if (!offload->is_quiet) run.test = offload->flushes ? cpu_are_normal_or_zero : cpu_are_finite;
     cpu_walk_passes(call, &offload->order.limits, run_pass, &run);
@@ -89,25 +92,32 @@ static void run_call(struct cpu_station *station, const struct cpu_call *call, s
 }
 
 bool cpu_offload(const struct cpu_call *call, struct cpu_offload *offload) {
-    struct cpu_report *report = &offload->report;
-    *report = (struct cpu_report){.status = SUNZI_NO_DRIVER, .outcome.error = -1};
+    offload->report = (struct cpu_report){.outcome.error = -1};
     offload->is_quiet = false;
+    return cpu_resume(call, offload);
+}
+
+bool cpu_resume(const struct cpu_call *call, struct cpu_offload *offload) {
+    struct cpu_report *report = &offload->report;
+    report->status = SUNZI_NO_DRIVER;
+    report->stop = CPU_STOP_NONE;
     const double start = cpu_now();
     const struct driver *cu = sunzi_driver();
     struct cpu_station *station = cu ? cpu_station_take(cu) : NULL;
     offload->was_busy = cu && !station;
+    if (offload->was_busy && cpu_signal_waits()) report->stop = CPU_STOP_SIGNAL;
     if (!station) return false;
 
     struct cpu_limits *limits = &offload->order.limits;
     struct footprint needs;
     CUresult result = cpu_station_enter(station, offload->ordinal);
-    if (!result) result = reserve(station, call, limits, &needs);
+    if (!result) result = reserve(station, call, limits, !report->panels, &needs);
     if (result) {
         report->status = result == CUDA_ERROR_OUT_OF_MEMORY ? SUNZI_NO_MEMORY : SUNZI_DRIVER_ERROR;
     } else {
         report->status = SUNZI_OK;
         if (needs.card_bytes >= THREADED_BYTES) cpu_crew_hire(offload->threads);
-        report->seconds[CPU_WAIT_SETUP] = cpu_now() - start;
+        report->seconds[CPU_WAIT_SETUP] += cpu_now() - start;
         run_call(station, call, offload);
     }
     if (report->status != SUNZI_OK) cpu_station_empty(station);

@@ -11,6 +11,7 @@
 #include <time.h>
 
 #include "cpu/crew.h"
+#include "cpu/signals.h"
 #include "ptx/base/outcome.h"
 
 enum { CHUNK_LANES = 0, PANEL_LANES = CHUNK_LANES + CPU_CHUNK_SLOTS, TOUCH_LANE = PANEL_LANES + CPU_PANEL_SLOTS };
@@ -233,6 +234,11 @@ static bool queue_panel(void *context, const struct cpu_panel *panel) {
         p->run->to_skip--;
         return true;
     }
+    if (p->run->has_queued && p->clock >= p->run->pause_after && cpu_signal_waits()) {
+        if (await_panels(p, p->panels_queued)) p->run->report->stop = CPU_STOP_SIGNAL;
+        return false;
+    }
+    p->run->has_queued = true;
     // The operands need no slot, so they are on their way while this waits for one.
     (void)operand_on_card(p, cpu_block_a(&panel->terms[0]));
     if (!cpu_is_in_place(&panel->terms[0])) (void)operand_on_card(p, cpu_block_b(&panel->terms[0]));

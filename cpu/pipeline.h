@@ -19,6 +19,7 @@ enum cpu_wait {
 // Why the card stopped before the end, although nothing failed.
 enum cpu_stop {
     CPU_STOP_NONE,
+    CPU_STOP_SIGNAL,   // so that a handler may run
     CPU_STOP_RESULT,   // a panel failed its test, and was not written back
     CPU_STOP_OPERANDS, // they have numbers that the caller's arithmetic might flush to zero
 };
@@ -41,7 +42,9 @@ struct cpu_run {
     size_t chunk_bytes;
     bool wants_outcome;
     struct cpu_report *report;
-    cpu_test *test;  // that a panel must pass before it is written back, or null
+    cpu_test *test;     // that a panel must pass before it is written back, or null
+    double pause_after; // the time from which it stops for a signal, once it has done something
+    bool has_queued;
     int64_t to_skip; // panels that an earlier run finished; it is counted down
 };
 

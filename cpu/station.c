@@ -1,14 +1,15 @@
 #include "cpu/station.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <time.h>
 
+#include "cpu/signals.h"
 #include "emu/device/janitor.h"
 
 enum { IDLE_TICKS = 2000 / JANITOR_TICK_MS, PATIENCE_SECONDS = 5, GRANULE_BYTES = 2 << 20 };
+enum { SECOND_NS = 1000000000, LOOK_NS = 50000000 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static atomic_uint progress;
@@ -29,14 +30,19 @@ static struct {
 
 static size_t rounded(size_t bytes) { return (bytes + GRANULE_BYTES - 1) / GRANULE_BYTES * GRANULE_BYTES; }
 
+static bool lock_within_a_look(void) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += (deadline.tv_nsec + LOOK_NS) / SECOND_NS;
+    deadline.tv_nsec = (deadline.tv_nsec + LOOK_NS) % SECOND_NS;
+    return pthread_mutex_timedlock(&mutex, &deadline) == 0;
+}
+
 struct cpu_station *cpu_station_take(const struct driver *cu) {
-    for (int result = pthread_mutex_trylock(&mutex); result;) {
-        const unsigned seen = progress;
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec += PATIENCE_SECONDS;
-        result = pthread_mutex_timedlock(&mutex, &deadline);
-        if (result && (result != ETIMEDOUT || progress == seen)) return NULL;
+    unsigned seen = progress;
+    for (int stalled_looks = 0; !lock_within_a_look(); seen = progress) {
+        stalled_looks = progress == seen ? stalled_looks + 1 : 0;
+        if (stalled_looks == PATIENCE_SECONDS * (SECOND_NS / LOOK_NS) || cpu_signal_waits()) return NULL;
     }
     the_station.cu = cu;
     return &the_station;

@@ -27,7 +27,7 @@ struct cpu_station {
 };
 
 // Waits for the station. Null if its holder has made no progress for five seconds: it may be waiting for the loader's
-// lock, which a caller in a library's constructor holds.
+// lock, which a caller in a library's constructor holds. Null too if a signal waits for this thread.
 struct cpu_station *cpu_station_take(const struct driver *cu);
 void cpu_station_note_progress(void);
 

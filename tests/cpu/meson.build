@@ -55,7 +55,7 @@ test('cpu pipeline', executable('test_pipeline', 'test_pipeline.c', dependencies
 on_mock_card = cpu_env + {'LD_PRELOAD': cpu_env['PRELOAD'], 'EVERY': every_blas.full_path()}
 test('cpu symbols', executable('test_symbols', 'test_symbols.c', dependencies: cpu_problem),
      suite: 'cpu', env: on_mock_card, depends: [cpu_on_mock, every_blas], timeout: 120)
-foreach name : ['process', 'arithmetic']
+foreach name : ['process', 'arithmetic', 'signals']
   test('cpu ' + name, executable('test_' + name, 'test_' + name + '.c', export_dynamic: true,
                                  dependencies: [cpu_problem, blas_deps['reference'], dependency('openmp')]),
        suite: 'cpu', env: on_mock_card, depends: cpu_on_mock, workdir: meson.current_build_dir(), timeout: 120)

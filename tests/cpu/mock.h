@@ -28,6 +28,8 @@ struct mock {
     long calls, products;
     size_t card_bytes, most_card_bytes, pinned_bytes, bytes_in;
     int handles, tickets; // live ones
+
+    void (*on_product)(void); // called as each is launched, if the test sets it
 };
 
 extern __attribute__((visibility("default"))) struct mock mock;

@@ -122,6 +122,7 @@ static void run_launch(void *data, bool goes_wrong) {
 enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct sunzi_tuning *tuning, void *stream,
                             struct sunzi_ticket **ticket) {
     if (sunzi_load_failure()) return SUNZI_NO_KERNEL;
+    if (mock.on_product) mock.on_product();
     if (++mock.products == mock.fail_at_product) return SUNZI_BROKEN;
     struct launch *launch = malloc(sizeof *launch);
     struct sunzi_ticket *own = ticket ? calloc(1, sizeof *own) : NULL;

@@ -1,0 +1,86 @@
+#include "cpu/attempt.h"
+
+#include <stdatomic.h>
+#include <sys/param.h>
+
+#include "cpu/shelter.h"
+#include "shim/common/bridge.h"
+#include "shim/common/output.h"
+#include "shim/common/settings.h"
+
+// Seconds. A pause costs the operands a second crossing, so a profiler's steady signals are kept waiting ever longer.
+static const double FIRST_PATIENCE = 0.05, MOST_PATIENCE = 0.8;
+
+static atomic_bool lacks_kernels; // which is found only after memory has been pinned and filled
+
+// The first choice stands, whichever thread asks later. The child of a fork has no driver, and so no card.
+static const struct sunzi_device *device_of_process(const struct cpu_host *host) {
+    static const struct sunzi_device *_Atomic chosen;
+    if (!sunzi_driver()) return NULL;
+    if (!chosen) atomic_compare_exchange_strong(&chosen, &(const struct sunzi_device *){NULL}, cpu_choose_device(host));
+    return chosen;
+}
+
+// Returns whether the call goes to the card, having filled in the offload.
+static bool decide(struct cpu_attempt *attempt) {
+    static _Atomic int64_t taken;
+    const struct sunzi_device *device = device_of_process(attempt->host);
+    const struct sunzi_card *card = device ? sunzi_card_of(device) : NULL;
+    attempt->reason = card ? SUNZI_REASON_NO_KERNEL : SUNZI_REASON_NO_DRIVER;
+    if (!card) sunzi_warn_of_load_failure();
+    if (!card || lacks_kernels) return false;
+    const struct cpu_rates rates = cpu_rates_of(card->user, attempt->host);
+    const struct cpu_verdict verdict = cpu_decide(card, &rates, attempt->call);
+    attempt->reason = verdict.reason;
+    if (!verdict.offload) return false;
+
+    struct cpu_offload *offload = &attempt->offload;
+    offload->ordinal = device->ordinal;
+    offload->threads = attempt->host->own_threads;
+    offload->order = verdict.order;
+    offload->order.tuning.verify = card->options.verify && ++taken % card->options.verify == 0;
+    offload->wants_outcome = card->options.log != SUNZI_LOG_OFF || offload->order.tuning.verify;
+    return true;
+}
+
+static enum sunzi_reason why_unfinished(const struct cpu_offload *offload) {
+    if (offload->was_busy) return SUNZI_REASON_BUSY;
+    if (offload->report.status != SUNZI_OK) return sunzi_refusal(offload->report.status);
+    return offload->report.stop == CPU_STOP_RESULT ? SUNZI_REASON_FP_EXCEPTION : SUNZI_REASON_FP_MODE;
+}
+
+static void note_failure(enum sunzi_reason reason) {
+    if (reason == SUNZI_REASON_NO_KERNEL) {
+        lacks_kernels = true;
+        sunzi_warn_of_load_failure();
+    }
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    if (reason == SUNZI_REASON_DRIVER_ERROR && !atomic_flag_test_and_set(&warned))
+        sunzi_warning("the CUDA driver failed, so the CPU finishes this call and any other that fails");
+}
+
+static bool is_paused(const struct cpu_attempt *attempt) { return attempt->offload.report.stop == CPU_STOP_SIGNAL; }
+
+// Works until the end, or until a signal must be let in.
+static void work(struct cpu_attempt *attempt) {
+    struct cpu_offload *offload = &attempt->offload;
+    if (!is_paused(attempt) && !decide(attempt)) return;
+    offload->patience = is_paused(attempt) ? MIN(2 * offload->patience, MOST_PATIENCE) : FIRST_PATIENCE;
+    attempt->done = (is_paused(attempt) ? cpu_resume : cpu_offload)(attempt->call, offload);
+    if (attempt->done || is_paused(attempt)) return;
+    attempt->reason = why_unfinished(offload);
+    note_failure(attempt->reason);
+}
+
+void cpu_try_card(struct cpu_attempt *attempt) {
+    do {
+        const struct cpu_shelter shelter = cpu_take_shelter();
+        const enum cpu_fp_mode mode = cpu_fp_mode_of(shelter.arithmetic);
+        attempt->offload.flushes = mode == CPU_FP_FLUSHING;
+        if (mode == CPU_FP_FOREIGN && !is_paused(attempt))
+            attempt->reason = SUNZI_REASON_FP_MODE;
+        else
+            work(attempt);
+        cpu_leave_shelter(&shelter);
+    } while (is_paused(attempt));
+}
