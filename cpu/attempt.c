@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "cpu/shelter.h"
+#include "cpu/stack.h"
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
@@ -62,7 +63,8 @@ static void note_failure(enum sunzi_reason reason) {
 static bool is_paused(const struct cpu_attempt *attempt) { return attempt->offload.report.stop == CPU_STOP_SIGNAL; }
 
 // Works until the end, or until a signal must be let in.
-static void work(struct cpu_attempt *attempt) {
+static void work(void *context) {
+    struct cpu_attempt *attempt = context;
     struct cpu_offload *offload = &attempt->offload;
     if (!is_paused(attempt) && !decide(attempt)) return;
     offload->patience = is_paused(attempt) ? MIN(2 * offload->patience, MOST_PATIENCE) : FIRST_PATIENCE;
@@ -72,15 +74,20 @@ static void work(struct cpu_attempt *attempt) {
     note_failure(attempt->reason);
 }
 
+static void give_up(struct cpu_attempt *attempt, enum sunzi_reason reason) {
+    attempt->reason = reason;
+    attempt->offload.report.stop = CPU_STOP_NONE;
+}
+
 void cpu_try_card(struct cpu_attempt *attempt) {
     do {
         const struct cpu_shelter shelter = cpu_take_shelter();
         const enum cpu_fp_mode mode = cpu_fp_mode_of(shelter.arithmetic);
         attempt->offload.flushes = mode == CPU_FP_FLUSHING;
-        if (mode == CPU_FP_FOREIGN && !is_paused(attempt))
-            attempt->reason = SUNZI_REASON_FP_MODE;
-        else
-            work(attempt);
+        if (mode == CPU_FP_FOREIGN)
+            give_up(attempt, SUNZI_REASON_FP_MODE);
+        else if (!cpu_run_with_room(work, attempt))
+            give_up(attempt, SUNZI_REASON_NO_MEMORY);
         cpu_leave_shelter(&shelter);
     } while (is_paused(attempt));
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,42 +20,31 @@ struct reading {
     void *context;
 };
 
-enum { MESSAGE_SIZE = PATH_MAX + 512 };
-
 // A sunzi_warn for the problems that turn Sunzi off. Its context is the reading.
 static void turn_off(void *context, const char *problem) {
     const struct reading *reading = context;
-    static const char consequence[] = ". Sunzi is off until that is corrected.";
-    char message[MESSAGE_SIZE + sizeof consequence];
-    snprintf(message, sizeof message, "%s%s", problem, consequence);
     reading->config->bad = true;
-    reading->warn(reading->context, message);
+    sunzi_warn_with(reading->warn, reading->context, "%s. Sunzi is off until that is corrected.", problem);
 }
 
-__attribute__((format(printf, 2, 3))) static void refuse(struct reading *reading, const char *format, ...) {
-    char problem[MESSAGE_SIZE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(problem, sizeof problem, format, arguments);
-    va_end(arguments);
-    turn_off(reading, problem);
+// Paths are kept in the config, since a program may overwrite its environment.
+static bool set_option(struct sunzi_config *config, enum sunzi_option option, struct sunzi_span value) {
+    char *text = value.size < PATH_MAX ? strndup(value.at, value.size) : NULL;
+    if (!text) return false;
+    const char *kept = text;
+    if (option == SUNZI_OPTION_POLICY) kept = memcpy(config->policy_path, text, value.size + 1);
+    if (option == SUNZI_OPTION_LOG_FILE) kept = memcpy(config->log_path, text, value.size + 1);
+    const bool is_set = sunzi_option_set(&config->options, option, kept, SUNZI_FROM_ENVIRONMENT);
+    free(text);
+    return is_set;
 }
 
 static void read_option(struct reading *reading, enum sunzi_option option, struct sunzi_span value) {
-    struct sunzi_config *config = reading->config;
-    char excerpt[SUNZI_EXCERPT_SIZE], scratch[PATH_MAX];
-    // Paths are kept in the config, since a program may overwrite its environment.
-    char *text = option == SUNZI_OPTION_POLICY     ? config->policy_path
-                 : option == SUNZI_OPTION_LOG_FILE ? config->log_path
-                                                   : scratch;
+    char excerpt[SUNZI_EXCERPT_SIZE];
     value = sunzi_trim(value);
-    if (!value.size) return;
-    if (value.size < PATH_MAX) {
-        snprintf(text, PATH_MAX, "%.*s", (int)value.size, value.at);
-        if (sunzi_option_set(&config->options, option, text, SUNZI_FROM_ENVIRONMENT)) return;
-    }
-    refuse(reading, "%s is \"%s\", but must be %s", sunzi_option_table[option].variable, sunzi_excerpt(value, excerpt),
-           sunzi_option_table[option].allowed);
+    if (!value.size || set_option(reading->config, option, value)) return;
+    sunzi_warn_with(turn_off, reading, "%s is \"%s\", but must be %s", sunzi_option_table[option].variable,
+                    sunzi_excerpt(value, excerpt), sunzi_option_table[option].allowed);
 }
 
 static void read_variable(struct reading *reading, const char *entry) {
@@ -69,10 +57,10 @@ static void read_variable(struct reading *reading, const char *entry) {
         read_option(reading, i, value);
         return;
     }
-    char excerpt[SUNZI_EXCERPT_SIZE], message[MESSAGE_SIZE];
-    snprintf(message, sizeof message, "%s is not a setting, and is ignored; `sunzi info` lists the settings",
-             sunzi_excerpt(name, excerpt));
-    reading->warn(reading->context, message);
+    char excerpt[SUNZI_EXCERPT_SIZE];
+    sunzi_warn_with(reading->warn, reading->context,
+                    "%s is not a setting, and is ignored; `sunzi info` lists the settings",
+                    sunzi_excerpt(name, excerpt));
 }
 
 long sunzi_policy_read(const char *path, char *text) {
@@ -107,10 +95,11 @@ static void read_user_policy(struct reading *reading) {
     long size = text ? sunzi_policy_read(path, text) : -1;
     config->file_found = size >= 0;
     if (size < 0 && errno == EFBIG)
-        refuse(reading, "%s: a policy file may hold at most %d KiB", path, SUNZI_POLICY_MAX_BYTES / 1024);
+        sunzi_warn_with(turn_off, reading, "%s: a policy file may hold at most %d KiB", path,
+                        SUNZI_POLICY_MAX_BYTES / 1024);
     else if (size < 0)
-        refuse(reading, "%s: cannot read the policy file%s: %s", path, chosen ? " that SUNZI_POLICY names" : "",
-               sunzi_error_text(errno));
+        sunzi_warn_with(turn_off, reading, "%s: cannot read the policy file%s: %s", path,
+                        chosen ? " that SUNZI_POLICY names" : "", sunzi_error_text(errno));
     else
         sunzi_policy_parse(&config->user, text, (size_t)size, path, SUNZI_FROM_FILE, turn_off, reading);
     free(text);

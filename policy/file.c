@@ -8,6 +8,16 @@
 
 #include "policy/text.h"
 
+void sunzi_warn_with(sunzi_warn *warn, void *context, const char *format, ...) {
+    char *message;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&message, format, arguments) < 0) message = NULL;
+    va_end(arguments);
+    warn(context, message ? message : "out of memory");
+    free(message);
+}
+
 static bool parse_count(struct sunzi_span text, double *count) {
     return sunzi_parse_number(text, count) && *count <= INT_MAX && *count == (int)*count;
 }
@@ -174,9 +184,7 @@ bool sunzi_policy_parse(struct sunzi_policy *policy, const char *text, size_t si
     }
     if (good && close_section(&parser)) return true;
 
-    char message[PATH_MAX + PROBLEM_SIZE];
-    snprintf(message, sizeof message, "%s:%d: %s", path, parser.line, parser.problem);
-    warn(context, message);
+    sunzi_warn_with(warn, context, "%s:%d: %s", path, parser.line, parser.problem);
     sunzi_policy_free(policy);
     return false;
 }

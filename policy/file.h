@@ -9,6 +9,9 @@ enum { SUNZI_POLICY_MAX_BYTES = 64 * 1024, SUNZI_NAME_SIZE = 128 };
 // Receives one message, with no prefix and no newline.
 typedef void sunzi_warn(void *context, const char *message);
 
+// Formats a message on the heap: it may hold a long path, and the caller's thread may have a stack of 16 KiB.
+__attribute__((format(printf, 3, 4))) void sunzi_warn_with(sunzi_warn *warn, void *context, const char *format, ...);
+
 // One kind of card. A number that the section does not give is 0.
 struct sunzi_section {
     char title[SUNZI_NAME_SIZE]; // empty for keys that come before any header

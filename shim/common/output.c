@@ -93,7 +93,7 @@ static bool still_open(void) {
 
 // Returns 0 or an errno. O_NONBLOCK makes a FIFO with no reader fail, where it would hang.
 static int open_file(void) {
-    char path[PATH_MAX];
+    static char path[PATH_MAX]; // a quarter of the smallest stack
     if (!expand_path(path)) return ENAMETOOLONG;
     output.fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     return output.fd < 0 || fcntl(output.fd, F_SETFL, O_APPEND) || fstat(output.fd, &output.opened) ? errno : 0;

@@ -1,5 +1,6 @@
 // What a program may do around its calls. This one is linked with the reference BLAS, and runs on the mock card.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -156,6 +157,28 @@ static void a_failure_to_load_is_named_once(void **unused) {
     assert_lines(log, "warning: calls are forwarded, since driver", 1);
 }
 
+static void *on_a_small_stack(void *unused) {
+    multiply(3);
+    return unused;
+}
+
+static void has_a_small_stack(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    REQUIRE(!pthread_attr_setstacksize(&attributes, (size_t)sysconf(_SC_THREAD_STACK_MIN)));
+    REQUIRE(!pthread_create(&thread, &attributes, on_a_small_stack, NULL) && !pthread_join(thread, NULL));
+}
+
+static void the_smallest_stack_is_enough(void **unused) {
+    (void)unused;
+    shell("echo 'sm = many' > bad.conf; rm -f small.log");
+    assert_lines(output_of(has_a_small_stack, "SUNZI_POLICY=bad.conf SUNZI_MODE=fast SUNZI_LOG=calls"), "warning: ", 2);
+    assert_lines(output_of(has_a_small_stack, "SUNZI_LOG=calls SUNZI_LOG_FILE=absent/log"), "warning: cannot write", 1);
+    output_of(has_a_small_stack, "SUNZI_MODE=force SUNZI_LOG=calls SUNZI_LOG_FILE=small.log MOCK_MODEL=1");
+    assert_lines(shell("cat small.log; rm bad.conf small.log"), "call=.*path=emulated", 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_may_come_from_an_openmp_region),
@@ -164,6 +187,7 @@ int main(void) {
         cmocka_unit_test(the_program_keeps_its_context_and_may_reset_the_card),
         cmocka_unit_test(the_programs_xerbla_speaks_and_need_not_return),
         cmocka_unit_test(mode_auto_takes_a_call_that_beats_this_cpu),
+        cmocka_unit_test(the_smallest_stack_is_enough),
         cmocka_unit_test(a_failure_to_load_is_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -332,6 +332,29 @@ static int remove_folder(void **unused) {
     return 0;
 }
 
+static void *on_a_small_stack(void *unused) {
+    dgemm(3);
+    return unused;
+}
+
+static void has_a_small_stack(void) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    handle();
+    pthread_attr_init(&attributes);
+    REQUIRE(!pthread_attr_setstacksize(&attributes, (size_t)sysconf(_SC_THREAD_STACK_MIN)));
+    REQUIRE(!pthread_create(&thread, &attributes, on_a_small_stack, NULL) && !pthread_join(thread, NULL));
+}
+
+static void the_smallest_stack_is_enough(void **unused) {
+    (void)unused;
+    shell("echo 'sm = many' > bad.conf; rm -f small.log");
+    assert_lines(output_of(has_a_small_stack, "SUNZI_POLICY=bad.conf SUNZI_MODE=fast SUNZI_LOG=calls"), "warning: ", 2);
+    assert_lines(output_of(has_a_small_stack, "SUNZI_LOG=calls SUNZI_LOG_FILE=absent/log"), "warning: cannot write", 1);
+    output_of(has_a_small_stack, "SUNZI_MODE=force SUNZI_LOG=calls SUNZI_LOG_FILE=small.log");
+    assert_lines(shell("cat small.log; rm bad.conf small.log"), "call=.*path=emulated", 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(lines_tell_what_the_gpu_chose),
                                        cmocka_unit_test(the_summary_adds_up),
@@ -346,6 +369,7 @@ int main(void) {
                                        cmocka_unit_test(the_file_is_appended_to_and_survives_the_program),
                                        cmocka_unit_test(stdout_is_not_a_file_of_that_name),
                                        cmocka_unit_test(an_unwritable_log_gives_one_warning),
+                                       cmocka_unit_test(the_smallest_stack_is_enough),
                                        cmocka_unit_test(emulated_calls_are_nvtx_ranges),
                                        cmocka_unit_test(a_constructor_does_not_wait_for_the_profiler_to_load)};
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
