@@ -1,6 +1,7 @@
 // Signals within a call, whose handlers jump out or return. It is linked with the reference BLAS, on the mock card.
 #include <dlfcn.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,15 +36,19 @@ static void count(int number, siginfo_t *info, void *context) {
 }
 
 // As a BLAS's threads, it blocks nothing.
-static void *idle(void *unused) {
+static void *idle(void *started) {
+    sem_post(started);
     for (;;) pause();
-    return unused;
+    return NULL;
 }
 
+// A thread that is still starting takes any signal that is pending, with or without us.
 static void start_a_bystander(void) {
+    static sem_t started;
     pthread_t thread;
     caller = pthread_self();
-    REQUIRE(!pthread_create(&thread, NULL, idle, NULL) && !pthread_detach(thread));
+    sem_init(&started, 0, 0);
+    REQUIRE(!pthread_create(&thread, NULL, idle, &started) && !pthread_detach(thread) && !sem_wait(&started));
 }
 
 static void multiply(int64_t order) {
