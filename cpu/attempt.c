@@ -3,8 +3,10 @@
 #include <stdatomic.h>
 #include <sys/param.h>
 
+#include "cpu/outlook.h"
 #include "cpu/shelter.h"
 #include "cpu/stack.h"
+#include "cpu/threads.h"
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
@@ -12,32 +14,82 @@
 // Seconds. A pause costs the operands a second crossing, so a profiler's steady signals are kept waiting ever longer.
 static const double FIRST_PATIENCE = 0.05, MOST_PATIENCE = 0.8;
 
+static atomic_bool has_started;   // CUDA
 static atomic_bool lacks_kernels; // which is found only after memory has been pinned and filled
 
+// These are read at the first call that is not small.
+static struct cpu_host host;
+static struct cpu_outlook outlook;
+
+static void look_around(void) {
+    cpu_read_host(&host);
+    cpu_outlook_init(&outlook, sunzi_settings(), &host);
+}
+
+// A thread remembers the last few functions that it called.
+static cpu_thread_counter *counter_of(const void *function) {
+    enum { REMEMBERED = 8 };
+    static _Thread_local struct {
+        struct {
+            const void *function;
+            cpu_thread_counter *counter;
+        } known[REMEMBERED];
+        unsigned next;
+    } own __attribute__((tls_model("initial-exec")));
+    for (int i = 0; i < REMEMBERED; i++)
+        if (own.known[i].function == function) return own.known[i].counter;
+
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const struct cpu_shelter shelter = cpu_take_shelter();
+    pthread_once(&once, look_around);
+    cpu_thread_counter *counter = cpu_thread_counter_of(function);
+    own.known[own.next % REMEMBERED].function = function;
+    own.known[own.next++ % REMEMBERED].counter = counter;
+    cpu_leave_shelter(&shelter);
+    return counter;
+}
+
+// Many calls end here, so this takes no shelter, which costs system calls.
+static bool may_gain(struct cpu_attempt *attempt) {
+    const struct sunzi_shape shape = cpu_shape_of(attempt->call);
+    const int saved_errno = errno;
+    attempt->blas_threads = counter_of(attempt->function)();
+    errno = saved_errno;
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
+    const bool may = attempt->takes_small || cpu_most_at_stake(&outlook, attempt->blas_threads, &shape) > 0;
+    sunzi_set_arithmetic(programs);
+    attempt->reason = sunzi_no_gain(&shape);
+    return may;
+}
+
 // The first choice stands, whichever thread asks later. The child of a fork has no driver, and so no card.
-static const struct sunzi_device *device_of_process(const struct cpu_host *host) {
+static const struct sunzi_device *device_of_process(void) {
     static const struct sunzi_device *_Atomic chosen;
     if (!sunzi_driver()) return NULL;
-    if (!chosen) atomic_compare_exchange_strong(&chosen, &(const struct sunzi_device *){NULL}, cpu_choose_device(host));
+    if (!chosen)
+        atomic_compare_exchange_strong(&chosen, &(const struct sunzi_device *){NULL}, cpu_choose_device(&host));
     return chosen;
 }
 
 // Returns whether the call goes to the card, having filled in the offload.
 static bool decide(struct cpu_attempt *attempt) {
     static _Atomic int64_t taken;
-    const struct sunzi_device *device = device_of_process(attempt->host);
+    attempt->reason = has_started ? SUNZI_REASONS : cpu_foresee(&outlook, attempt->blas_threads, attempt->call);
+    if (attempt->reason != SUNZI_REASONS) return false;
+    has_started = true;
+    const struct sunzi_device *device = device_of_process();
     const struct sunzi_card *card = device ? sunzi_card_of(device) : NULL;
     attempt->reason = card ? SUNZI_REASON_NO_KERNEL : SUNZI_REASON_NO_DRIVER;
     if (!card) sunzi_warn_of_load_failure();
     if (!card || lacks_kernels) return false;
-    const struct cpu_rates rates = cpu_rates_of(card->user, attempt->host);
+    const struct cpu_rates rates = cpu_rates_of(card->user, &host, attempt->blas_threads);
     const struct cpu_verdict verdict = cpu_decide(card, &rates, attempt->call);
     attempt->reason = verdict.reason;
     if (!verdict.offload) return false;
 
     struct cpu_offload *offload = &attempt->offload;
     offload->ordinal = device->ordinal;
-    offload->threads = attempt->host->own_threads;
+    offload->threads = rates.threads;
     offload->order = verdict.order;
     offload->order.tuning.verify = card->options.verify && ++taken % card->options.verify == 0;
     offload->wants_outcome = card->options.log != SUNZI_LOG_OFF || offload->order.tuning.verify;
@@ -80,6 +132,7 @@ static void give_up(struct cpu_attempt *attempt, enum sunzi_reason reason) {
 }
 
 void cpu_try_card(struct cpu_attempt *attempt) {
+    if (!may_gain(attempt)) return;
     do {
         const struct cpu_shelter shelter = cpu_take_shelter();
         const enum cpu_fp_mode mode = cpu_fp_mode_of(shelter.arithmetic);

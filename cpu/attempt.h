@@ -6,10 +6,12 @@
 
 struct cpu_attempt {
     const struct cpu_call *call; // valid, and with work to do
-    const struct cpu_host *host;
+    const void *function;        // of the program's BLAS, which would do it
+    bool takes_small;            // the screen's
 
     bool done; // if not, the CPU does the panels that the offload's report does not count
     enum sunzi_reason reason;
+    int blas_threads;
     struct cpu_offload offload;
 };
 

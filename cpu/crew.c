@@ -35,7 +35,7 @@ static struct lane {
 } lanes[CPU_LANES];
 
 static _Alignas(CACHE_LINE) atomic_int posts; // which sleeping threads wait on
-static _Alignas(CACHE_LINE) atomic_int workers, sleepers;
+static _Alignas(CACHE_LINE) atomic_int workers, sleepers, wanted;
 
 // Another thread may be writing the result there, so the write that changes nothing must be atomic.
 static void touch(char *start, size_t bytes) {
@@ -121,9 +121,17 @@ static bool await_post(int seen) {
     return result == 0 || errno != ETIMEDOUT;
 }
 
+// Whether this thread is one too many, and has been counted out.
+static bool steps_down(void) {
+    for (int count = workers; count > wanted;)
+        if (atomic_compare_exchange_weak(&workers, &count, count - 1)) return true;
+    return false;
+}
+
 static void *work(void *number) {
     const bool touches_first = (uintptr_t)number % TOUCHER_EVERY == 0;
     for (bool go_on = true; go_on;) {
+        if (steps_down()) return NULL;
         const int seen = posts;
         go_on = do_piece(touches_first) || await_post(seen);
     }
@@ -132,6 +140,7 @@ static void *work(void *number) {
 }
 
 void cpu_crew_hire(int threads) {
+    wanted = threads - 1;
     while (workers < threads - 1) {
         if (sunzi_start_thread(work, (void *)(uintptr_t)++workers)) continue;
         workers--;

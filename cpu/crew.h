@@ -26,7 +26,7 @@ struct cpu_copy {
 
 enum { CPU_LANES = 12 }; // copies that can be under way together
 
-// Starts threads, as far as it can, until there are `threads` with the caller.
+// Starts threads, as far as it can, until there are `threads` with the caller. Any beyond that end.
 void cpu_crew_hire(int threads);
 
 // The last copy of the lane numbered `index` must be done.

@@ -2,47 +2,27 @@
 
 #include <sys/param.h>
 
-#include "base/arithmetic.h"
 #include "shim/common/bridge.h"
 
-// Guesses for a host that has not been calibrated: a thread with two 512-bit multiply-add units at 2 GHz, PCIe 3.0 x16
-// or 4.0 x8, and a thread that copies into fresh pages.
-static const double CPU_RATE_A_THREAD = 64e9, LINK_RATE = 12e9, LINK_RATE_A_THREAD = 3e9;
 // Waking the threads, and one round trip to the card.
 static const double PASS_SECONDS = 300e-6;
 // A square DGEMM of 368. No such call repays the start of CUDA, however slow the BLAS.
 static const double TOO_FEW_FLOPS = 1e8;
 
-struct cpu_rates cpu_rates_of(const struct sunzi_section *section, const struct cpu_host *host) {
-    struct cpu_rates rates = {CPU_RATE_A_THREAD * host->blas_threads,
-                              MIN(LINK_RATE, LINK_RATE_A_THREAD * host->own_threads)};
-    if (section && section->cpu_gflops > 0) rates.cpu = section->cpu_gflops * 1e9;
-    if (section && section->link_gbs > 0) rates.link = section->link_gbs * 1e9;
-    return rates;
+static bool takes_small(const struct sunzi_options *options) {
+    return options->mode == SUNZI_MODE_FORCE || sunzi_wants_accuracy(options);
 }
 
-static void widen(struct cpu_screen *screen, const struct sunzi_config *config, const struct sunzi_section *section,
-                  const struct cpu_host *host) {
-    struct sunzi_options options = config->options;
-    if (section) sunzi_options_merge(&options, &section->options);
-    const struct cpu_rates rates = cpu_rates_of(section, host);
-    screen->takes_small |= options.mode == SUNZI_MODE_FORCE || sunzi_wants_accuracy(&options);
-    if (!section || rates.cpu / rates.link < screen->flops_a_byte) screen->flops_a_byte = rates.cpu / rates.link;
-}
-
-struct cpu_screen cpu_screen_of(const struct sunzi_config *config, const struct cpu_host *host) {
-    struct cpu_screen screen = {.ban = SUNZI_REASONS};
+struct cpu_screen cpu_screen_of(const struct sunzi_config *config) {
+    struct cpu_screen screen = {.ban = SUNZI_REASONS, .takes_small = takes_small(&config->options)};
     if (config->options.mode == SUNZI_MODE_OFF) screen.ban = SUNZI_REASON_OFF;
     if (config->bad) screen.ban = SUNZI_REASON_BAD_CONFIG;
-    widen(&screen, config, NULL, host);
-    for (int i = 0; i < config->user.count; i++) widen(&screen, config, &config->user.sections[i], host);
+    for (int i = 0; i < config->user.count; i++) {
+        struct sunzi_options options = config->options;
+        sunzi_options_merge(&options, &config->user.sections[i].options);
+        screen.takes_small |= takes_small(&options);
+    }
     return screen;
-}
-
-// Below these sizes the count of flops is under 2^53, so it is exact and raises no flag.
-static bool is_counted_exactly(const struct sunzi_shape *shape) {
-    enum { SIZE_BITS = 16 };
-    return (uint64_t)(shape->m | shape->n | shape->k) >> SIZE_BITS == 0;
 }
 
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason) {
@@ -50,13 +30,13 @@ bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *
     if (screen->ban != SUNZI_REASONS) return true;
     if (screen->takes_small) return false;
     *reason = sunzi_no_gain(shape);
-    if (is_counted_exactly(shape) && sunzi_flops(shape) < TOO_FEW_FLOPS) return true;
-    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
-    const double flops = sunzi_flops(shape);
-    const volatile bool loses =
-        flops < TOO_FEW_FLOPS || flops < screen->flops_a_byte * sunzi_bytes(shape); // here, and no later
-    sunzi_set_arithmetic(programs);
-    return loses;
+    return cpu_counts_exactly(shape) && sunzi_flops(shape) < TOO_FEW_FLOPS;
+}
+
+double cpu_seconds_at_stake(const struct cpu_rates *rates, const struct sunzi_shape *shape) {
+    const double seconds = cpu_seconds_of(rates, shape);
+    return sunzi_flops(shape) >= TOO_FEW_FLOPS && seconds > PASS_SECONDS + sunzi_bytes(shape) / rates->link ? seconds
+                                                                                                            : 0;
 }
 
 // A workspace that the user set covers the matrices too.
@@ -144,8 +124,9 @@ static enum sunzi_reason judge(struct cpu_verdict *verdict, const struct sunzi_c
 
 struct cpu_verdict cpu_decide(const struct sunzi_card *card, const struct cpu_rates *rates,
                               const struct cpu_call *call) {
+    const struct sunzi_shape shape = cpu_shape_of(call);
     struct cpu_verdict verdict = {
-        .order = cpu_order_of(card), .forecast.status = SUNZI_NO_KERNEL, .cpu_seconds = flops_of(call) / rates->cpu};
+        .order = cpu_order_of(card), .forecast.status = SUNZI_NO_KERNEL, .cpu_seconds = cpu_seconds_of(rates, &shape)};
     verdict.reason = judge(&verdict, card, rates, call);
     verdict.offload = verdict.reason == SUNZI_REASON_FASTER || verdict.reason == SUNZI_REASON_FORCED ||
                       verdict.reason == SUNZI_REASON_PRECISION;

@@ -2,30 +2,30 @@
 #ifndef SUNZI_CPU_DECIDE_H
 #define SUNZI_CPU_DECIDE_H
 
-#include "cpu/host.h"
 #include "cpu/passes.h"
+#include "cpu/rates.h"
 #include "policy/card.h"
 #include "policy/reason.h"
-
-struct cpu_rates {
-    double cpu;  // DGEMM's operations a second
-    double link; // bytes a second, both ways together, from and to ordinary memory
-};
-
-// `section` is the user's for the card, or null. What it lacks is guessed in the CPU's favour.
-struct cpu_rates cpu_rates_of(const struct sunzi_section *section, const struct cpu_host *host);
 
 // What can be said before the card is known, and so without starting CUDA.
 struct cpu_screen {
     enum sunzi_reason ban; // of every call, or SUNZI_REASONS
     bool takes_small;      // some card may take a call that gains no time
-    double flops_a_byte;   // below this, the CPU is done before the data could have crossed the link
 };
 
-struct cpu_screen cpu_screen_of(const struct sunzi_config *config, const struct cpu_host *host);
+struct cpu_screen cpu_screen_of(const struct sunzi_config *config);
 
-// True, with the reason, if the call is forwarded whatever the card. It raises no floating-point flag.
+// Whether sunzi_flops is exact for the shape, and so raises no flag. Below these sizes, the count is under 2^53.
+static inline bool cpu_counts_exactly(const struct sunzi_shape *shape) {
+    enum { SIZE_BITS = 16 };
+    return (uint64_t)(shape->m | shape->n | shape->k) >> SIZE_BITS == 0;
+}
+
+// True, with the reason, if the call is forwarded whatever the card and the host. It raises no floating-point flag.
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason);
+
+// The CPU's seconds for the call, if a card that took no time at all would beat them under these rates; otherwise 0.
+double cpu_seconds_at_stake(const struct cpu_rates *rates, const struct sunzi_shape *shape);
 
 // All that the card needs to know to do a call.
 struct cpu_order {

@@ -26,15 +26,13 @@ static bool is_inside(const void *stack, const void *caller) {
 }
 
 static struct {
-    struct cpu_host host;
     struct cpu_screen screen;
     int64_t log;
 } process;
 static atomic_bool started; // quicker to ask than pthread_once
 
 static void start_once(void) {
-    process.host = cpu_host_now();
-    process.screen = cpu_screen_of(sunzi_settings(), &process.host);
+    process.screen = cpu_screen_of(sunzi_settings());
     process.log = sunzi_settings()->options.log;
     started = true;
 }
@@ -88,7 +86,8 @@ static bool handle(struct destination to, const struct sunzi_shape *shape, const
     const enum sunzi_reason objection =
         cpu_decode(to.entry, to.blas->bits, arguments, &call) ? objection_to(&call, to.blas) : SUNZI_REASON_INVALID;
     sunzi_set_arithmetic(programs);
-    struct cpu_attempt attempt = {&call, &process.host, .reason = objection == SUNZI_REASONS ? reason : objection};
+    struct cpu_attempt attempt = {&call, to.blas->function, process.screen.takes_small,
+                                  .reason = objection == SUNZI_REASONS ? reason : objection};
     if (attempt.reason == SUNZI_REASONS) cpu_try_card(&attempt);
     log_attempt(to, shape, &attempt);
     if (attempt.done || attempt.reason == SUNZI_REASON_INVALID) return attempt.done;

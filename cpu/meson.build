@@ -1,6 +1,7 @@
 # What the `sunzi` command shares, to explain and to measure.
-cpu_core_sources = files('arguments.c', 'blas.c', 'call.c', 'crew.c', 'decide.c', 'entry.c', 'host.c', 'offload.c',
-                         'parts.c', 'passes.c', 'pipeline.c', 'signals.c', 'station.c', 'values.c')
+cpu_core_sources = files('arguments.c', 'blas.c', 'bus.c', 'call.c', 'crew.c', 'decide.c', 'entry.c', 'host.c',
+                         'offload.c', 'outlook.c', 'parts.c', 'passes.c', 'pipeline.c', 'rates.c', 'signals.c',
+                         'station.c', 'threads.c', 'values.c')
 cpu_core = static_library('cpu_core', cpu_core_sources, blas_source, object_sources, include_directories: root,
                           dependencies: cuda_headers, pic: true)
 cpu_core_dep = declare_dependency(link_with: cpu_core, dependencies: [policy_dep, shim_libc, cuda_headers])

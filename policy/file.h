@@ -20,8 +20,8 @@ struct sunzi_section {
     double sm;
     double fp64_ratio; // FP32 over FP64: 64 for 1:64
     double fp64_tflops, fp32_tflops, int8_tops, bandwidth_gbs;
-    double cpu_gflops, link_gbs;    // of the host that the card is in
-    double multiprocessors, memory; // of the card that the rates describe; memory in bytes
+    double cpu_gflops, cpu_cores, link_gbs; // of the host that the card is in
+    double multiprocessors, memory;         // of the card that the rates describe; memory in bytes
     double min_size, max_moduli;
     struct sunzi_options options;
 };

@@ -52,6 +52,9 @@ subdir('fixtures')
 test('cpu pipeline', executable('test_pipeline', 'test_pipeline.c', dependencies: [cpu_problem, cpu_mock_dep]),
      suite: 'cpu', env: cpu_env, timeout: 120)
 
+test('cpu host', executable('test_host', 'test_host.c', dependencies: [shell_dep, cpu_core_dep, cpu_mock_dep]),
+     suite: 'cpu', env: cpu_env)
+
 on_mock_card = cpu_env + {'LD_PRELOAD': cpu_env['PRELOAD'], 'EVERY': every_blas.full_path()}
 test('cpu symbols', executable('test_symbols', 'test_symbols.c', dependencies: cpu_problem),
      suite: 'cpu', env: on_mock_card, depends: [cpu_on_mock, every_blas], timeout: 120)

@@ -8,8 +8,9 @@
 
 static void the_hosts_rates_decide(void **state) {
     (void)state;
-    expect(WITH_HOST(GAMING, "cpu_gflops = 300\\nlink_gbs = 12") EXPLAIN "dgemm 4096 4096 4096", 0,
-           "path=emulated reason=faster");
+    expect(WITH_HOST(GAMING, "cpu_gflops = 600\\ncpu_cores = 2\\nlink_gbs = 24") "OMP_NUM_THREADS=1 " EXPLAIN
+                                                                                 "dgemm 4096 4096 4096",
+           0, "path=emulated reason=faster");
     assert_contains(output, "cpu_gflops=300 (policy) link_gbs=12 (policy)");
     assert_contains(output, "cpu_ms=458.130");
     expect(EXPLAIN "dgemm 8192 8192 32", 0, "path=forwarded reason=slower");

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -148,6 +149,41 @@ static void mode_auto_takes_a_call_that_beats_this_cpu(void **unused) {
     assert_lines(log, " m=370 .*path=emulated reason=faster", 1);
 }
 
+static void multiply_zeros(int64_t order, int64_t depth) {
+    struct cpu_call call = cpu_plain_call(&(struct sunzi_shape){.m = order, .n = order, .k = depth});
+    call.a.data = call.b.data = calloc((size_t)(order * depth), sizeof(double));
+    call.c.data = calloc((size_t)(order * order), sizeof(double));
+    call_with(dgemm_, gemm, &call);
+    free(call.a.data);
+    free(call.c.data);
+}
+
+static void stays_on_the_cpu(void) {
+    multiply_zeros(400, 400);
+    REQUIRE(!OF_MOCK(mock)->opened);
+}
+
+// The matrices would cross the link in time, so only the card's own time or its limits rule the call out.
+static void cuda_is_not_started_for_a_call_that_stays(void **unused) {
+    (void)unused;
+    shell("printf 'sm = 89\\nfp64_ratio = 1:64\\ncpu_gflops = 10\\n' | tee limit.conf > slow-card.conf; "
+          "echo 'min_size = 500' >> limit.conf; printf 'int8_tops = 0.01\\nfp64_tflops = 0.001' >> slow-card.conf");
+    assert_lines(output_of(stays_on_the_cpu, "SUNZI_POLICY=limit.conf SUNZI_LOG=calls"), "call=.*reason=limit", 1);
+    assert_lines(output_of(stays_on_the_cpu, "SUNZI_POLICY=slow-card.conf SUNZI_LOG=calls"), "call=.*reason=slower", 1);
+}
+
+static void copies_alone(void) {
+    enum { JANITOR = 1, DOTS = 2 };
+    struct stat tasks;
+    multiply_zeros(600, 1);
+    REQUIRE(stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink <= DOTS + 1 + JANITOR);
+}
+
+static void a_limit_on_threads_holds_for_the_copies(void **unused) {
+    (void)unused;
+    assert_lines(output_of(copies_alone, FORCE " OMP_NUM_THREADS=1"), "call=.*path=emulated", 1);
+}
+
 static void a_failure_to_load_is_named_once(void **unused) {
     (void)unused;
     const char *log = output_of(in_parallel, FORCE " MOCK_LOAD_FAILURE=kernels");
@@ -188,6 +224,8 @@ int main(void) {
         cmocka_unit_test(the_programs_xerbla_speaks_and_need_not_return),
         cmocka_unit_test(mode_auto_takes_a_call_that_beats_this_cpu),
         cmocka_unit_test(the_smallest_stack_is_enough),
+        cmocka_unit_test(cuda_is_not_started_for_a_call_that_stays),
+        cmocka_unit_test(a_limit_on_threads_holds_for_the_copies),
         cmocka_unit_test(a_failure_to_load_is_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -81,7 +81,8 @@ static char *host_keys(const struct sunzi_card *card, int ordinal, const char *b
     char *link_key = link > 0 ? format_text("link_gbs = %.3g\n", link / 1e9) : format_text("%s", "");
     if (!blas) return link_key;
     progress(blas);
-    char *keys = format_text("%scpu_gflops = %.4g\n", link_key, measure_cpu() / 1e9);
+    char *keys =
+        format_text("%scpu_gflops = %.4g\ncpu_cores = %d\n", link_key, measure_cpu() / 1e9, rates_here(card).cores);
     free(link_key);
     return keys;
 }

@@ -8,6 +8,14 @@
 // A usage error unless the library takes such a call.
 void require_cpu_routine(const struct sunzi_shape *shape);
 
+// This host, and its rates under the card's section. The BLAS is the one that was opened, or else one that uses every
+// core within OMP_NUM_THREADS.
+const struct cpu_host *this_host(void);
+struct cpu_rates rates_here(const struct sunzi_card *card);
+
+// The threads of the BLAS that was opened, or -1 if none was.
+int threads_of_blas(void);
+
 // What the library would decide on this host.
 struct cpu_verdict verdict_on(const struct sunzi_card *card, const struct cpu_call *call);
 const char *path_of_verdict(const struct cpu_verdict *verdict);

@@ -10,6 +10,7 @@
 #include "cpu/arguments.h"
 #include "cpu/blas.h"
 #include "cpu/offload.h"
+#include "cpu/threads.h"
 #include "shim/common/bridge.h"
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/cpu.h"
@@ -18,6 +19,9 @@ enum { RUNS = 4, LONGEST_RANDOM_RUN = 262139 }; // a prime, so that lines of a u
 static const double ENOUGH_SECONDS = 0.5;       // after which no run is begun
 
 static void *library;
+static cpu_thread_counter *counter;
+
+int threads_of_blas(void) { return counter ? (int)fmax(counter(), 0) : -1; }
 
 // The library's function for the routine, in any spelling that can be trusted. Null if it has none.
 static void *find_routine(enum sunzi_routine routine, bool is_complex, const struct cpu_entry **found) {
@@ -37,6 +41,7 @@ const char *open_blas(const char *file) {
     const struct cpu_entry *entry;
     void *dgemm = library ? find_routine(SUNZI_ROUTINE_GEMM, false, &entry) : NULL;
     if (!dgemm && file) fail("%s has no DGEMM that Sunzi knows", file);
+    if (dgemm) counter = cpu_thread_counter_of(dgemm);
     static char path[PATH_MAX];
     return dgemm ? realpath(sunzi_object_at(dgemm).path, path) : NULL;
 }
@@ -144,9 +149,9 @@ static void print_breakdown(const struct cpu_report *report) {
     putchar('\n');
 }
 
-static struct cpu_offload offload_of(int ordinal, struct cpu_order order) {
+static struct cpu_offload offload_of(const struct sunzi_card *card, int ordinal, struct cpu_order order) {
     return (struct cpu_offload){
-        .ordinal = ordinal, .threads = cpu_host_now().own_threads, .order = order, .wants_outcome = true};
+        .ordinal = ordinal, .threads = rates_here(card).threads, .order = order, .wants_outcome = true};
 }
 
 static bool fits_in_memory(const struct sunzi_shape *shape) {
@@ -158,7 +163,7 @@ const char *bench_cpu(const struct sunzi_card *card, int ordinal, const struct s
     if (!fits_in_memory(shape)) return "The matrices do not fit in the host's memory.";
     const struct cpu_call call = make_operands(shape);
     const struct cpu_verdict verdict = verdict_on(card, &call);
-    const struct timing ours = time_call(&call, offload_of(ordinal, verdict.order));
+    const struct timing ours = time_call(&call, offload_of(card, ordinal, verdict.order));
     const struct cpu_report *report = &ours.offload.report;
     if (report->status == SUNZI_OK) {
         const struct timing theirs = time_call(&call, (struct cpu_offload){0});
@@ -204,7 +209,7 @@ double measure_link(const struct sunzi_card *card, int ordinal) {
     struct cpu_order order = cpu_order_of(card);
     order.tuning.precision = SUNZI_FP64_BITS;
     order.tuning.moduli = 2;
-    const struct timing timing = time_gemm(ORDER, DEPTH, 1, offload_of(ordinal, order));
+    const struct timing timing = time_gemm(ORDER, DEPTH, 1, offload_of(card, ordinal, order));
     const struct cpu_report *report = &timing.offload.report;
     return report->status == SUNZI_OK ? (double)(report->bytes_in + report->bytes_out) / timing.seconds : 0;
 }

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/cpu.h"
@@ -15,9 +16,20 @@ void require_cpu_routine(const struct sunzi_shape *shape) {
                 sunzi_routines[shape->routine].word);
 }
 
+const struct cpu_host *this_host(void) {
+    static struct cpu_host host;
+    if (!host.cores) cpu_read_host(&host);
+    return &host;
+}
+
+struct cpu_rates rates_here(const struct sunzi_card *card) {
+    const struct cpu_host *host = this_host();
+    const int usual = host->thread_limit ? host->thread_limit : MAX(host->cores, host->own_threads);
+    return cpu_rates_of(card->user, host, threads_of_blas() < 0 ? usual : threads_of_blas());
+}
+
 struct cpu_verdict verdict_on(const struct sunzi_card *card, const struct cpu_call *call) {
-    const struct cpu_host host = cpu_host_now();
-    const struct cpu_rates rates = cpu_rates_of(card->user, &host);
+    const struct cpu_rates rates = rates_here(card);
     return cpu_decide(card, &rates, call);
 }
 
@@ -29,11 +41,10 @@ const char *path_of_verdict(const struct cpu_verdict *verdict) {
 static const char *origin(double given) { return given > 0 ? "policy" : "guess"; }
 
 int explain_cpu(const struct sunzi_card *card, const struct sunzi_shape *shape) {
-    const struct cpu_host host = cpu_host_now();
-    const struct cpu_rates rates = cpu_rates_of(card->user, &host);
-    printf("Host: cpu_gflops=%.4g (%s) link_gbs=%.3g (%s) threads=%d\n", rates.cpu / 1e9,
+    const struct cpu_rates rates = rates_here(card);
+    printf("Host: cpu_gflops=%.4g (%s) link_gbs=%.3g (%s) threads=%d cores=%d\n", rates.cpu / 1e9,
            origin(card->user ? card->user->cpu_gflops : 0), rates.link / 1e9,
-           origin(card->user ? card->user->link_gbs : 0), host.own_threads);
+           origin(card->user ? card->user->link_gbs : 0), rates.threads, rates.cores);
     const struct cpu_call call = cpu_plain_call(shape);
     const bool empty = !shape->m || !shape->n || !shape->k;
     const struct cpu_verdict verdict =
