@@ -20,41 +20,26 @@ static atomic_bool lacks_kernels; // which is found only after memory has been p
 // These are read at the first call that is not small.
 static struct cpu_host host;
 static struct cpu_outlook outlook;
+static atomic_bool has_looked; // quicker to ask than pthread_once
 
-static void look_around(void) {
+static void look_once(void) {
     cpu_read_host(&host);
     cpu_outlook_init(&outlook, sunzi_settings(), &host);
+    has_looked = true;
 }
 
-// A thread remembers the last few functions that it called.
-static cpu_thread_counter *counter_of(const void *function) {
-    enum { REMEMBERED = 8 };
-    static _Thread_local struct {
-        struct {
-            const void *function;
-            cpu_thread_counter *counter;
-        } known[REMEMBERED];
-        unsigned next;
-    } own __attribute__((tls_model("initial-exec")));
-    for (int i = 0; i < REMEMBERED; i++)
-        if (own.known[i].function == function) return own.known[i].counter;
-
+static void look_around(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const struct cpu_shelter shelter = cpu_take_shelter();
-    pthread_once(&once, look_around);
-    cpu_thread_counter *counter = cpu_thread_counter_of(function);
-    own.known[own.next % REMEMBERED].function = function;
-    own.known[own.next++ % REMEMBERED].counter = counter;
+    pthread_once(&once, look_once);
     cpu_leave_shelter(&shelter);
-    return counter;
 }
 
 // Many calls end here, so this takes no shelter, which costs system calls.
 static bool may_gain(struct cpu_attempt *attempt) {
     const struct sunzi_shape shape = cpu_shape_of(attempt->call);
-    const int saved_errno = errno;
-    attempt->blas_threads = counter_of(attempt->function)();
-    errno = saved_errno;
+    if (!has_looked) look_around();
+    attempt->blas_threads = cpu_threads_of(attempt->function);
     const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     const bool may = attempt->takes_small || cpu_most_at_stake(&outlook, attempt->blas_threads, &shape) > 0;
     sunzi_set_arithmetic(programs);

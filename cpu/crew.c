@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/thread.h"
 
 enum {
@@ -103,16 +104,10 @@ static void pause_briefly(unsigned look) {
     if (look % LOOKS_A_YIELD == 0) sched_yield();
 }
 
-static int64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000L + now.tv_nsec;
-}
-
 // False if nothing was posted for so long that the thread should end.
 static bool await_post(int seen) {
-    const int64_t start = now_ns();
-    for (unsigned look = 1; posts == seen && now_ns() - start < SPIN_NS; look++) pause_briefly(look);
+    const int64_t start = sunzi_now_ns();
+    for (unsigned look = 1; posts == seen && sunzi_now_ns() - start < SPIN_NS; look++) pause_briefly(look);
     if (posts != seen) return true;
     sleepers++;
     const long result =

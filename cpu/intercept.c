@@ -1,11 +1,13 @@
 // The one path of every call: screen, decide, and then offload or forward.
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "cpu/arguments.h"
 #include "cpu/attempt.h"
 #include "cpu/binding.h"
 #include "cpu/log.h"
 #include "cpu/shelter.h"
+#include "cpu/threads.h"
 #include "shim/common/settings.h"
 
 // Set while the program's BLAS does a call that we have judged, so that its calls to itself are left alone.
@@ -68,13 +70,30 @@ static void run_on_cpu(void *context, const struct cpu_call *part) {
     cpu_invoke(is_own ? to->blas->function : to->blas->gemm, &arguments);
 }
 
-static void log_attempt(struct destination to, const struct sunzi_shape *shape, const struct cpu_attempt *attempt) {
+static void finish_on_cpu(struct destination to, const struct cpu_arguments *arguments,
+                          const struct cpu_attempt *attempt) {
     const struct cpu_offload *offload = &attempt->offload;
+    inside = (struct inside){__builtin_frame_address(0), to.blas->function};
+    if (offload->report.panels)
+        cpu_finish(attempt->call, &offload->order.limits, offload->report.panels, run_on_cpu, &to);
+    else
+        cpu_invoke(to.blas->function, arguments);
+    inside.frame = NULL;
+}
+
+static void log_attempt(struct destination to, const struct sunzi_shape *shape, const struct cpu_attempt *attempt,
+                        int64_t wall_ns) {
+    const struct cpu_offload *offload = &attempt->offload;
+    const enum cpu_entry_id id = to.entry - cpu_entries;
     if (process.log == SUNZI_LOG_OFF && !(attempt->done && offload->wants_outcome)) return;
-    struct sunzi_record record = {
-        .shape = *shape, .reason = attempt->reason, .norm_bound = attempt->done && offload->order.tuning.norm_bound};
+    if (process.log == SUNZI_LOG_SUMMARY && cpu_count_small(id, shape, attempt->reason, wall_ns)) return;
+    struct sunzi_record record = {.shape = *shape,
+                                  .reason = attempt->reason,
+                                  .wall_ns = wall_ns,
+                                  .norm_bound = attempt->done && offload->order.tuning.norm_bound};
     if (attempt->done) record.outcome = offload->report.outcome;
-    cpu_log(to.entry - cpu_entries, record);
+    if (process.log == SUNZI_LOG_CALLS) record.threads = cpu_threads_of(to.blas->function);
+    cpu_log(id, record);
 }
 
 // `reason` is the screen's, or SUNZI_REASONS. False for bad arguments, which are left for the stub to forward: the
@@ -88,16 +107,14 @@ static bool handle(struct destination to, const struct sunzi_shape *shape, const
     sunzi_set_arithmetic(programs);
     struct cpu_attempt attempt = {&call, to.blas->function, process.screen.takes_small,
                                   .reason = objection == SUNZI_REASONS ? reason : objection};
+    if (attempt.reason == SUNZI_REASON_INVALID) {
+        log_attempt(to, shape, &attempt, 0);
+        return false;
+    }
+    const int64_t start_ns = sunzi_now_ns();
     if (attempt.reason == SUNZI_REASONS) cpu_try_card(&attempt);
-    log_attempt(to, shape, &attempt);
-    if (attempt.done || attempt.reason == SUNZI_REASON_INVALID) return attempt.done;
-
-    inside = (struct inside){__builtin_frame_address(0), to.blas->function};
-    if (attempt.offload.report.panels)
-        cpu_finish(&call, &attempt.offload.order.limits, attempt.offload.report.panels, run_on_cpu, &to);
-    else
-        cpu_invoke(to.blas->function, arguments);
-    inside.frame = NULL;
+    if (!attempt.done) finish_on_cpu(to, arguments, &attempt);
+    log_attempt(to, shape, &attempt, sunzi_now_ns() - start_ns);
     return true;
 }
 
@@ -108,7 +125,7 @@ static bool is_counted(enum cpu_entry_id id, const struct cpu_blas *blas, const 
     static _Thread_local const void *wrapper __attribute__((tls_model("initial-exec")));
     const bool is_cblas = cpu_entries[id].spelling->api == CPU_API_CBLAS;
     const bool is_wrapped = wrapper && !is_cblas && sunzi_path_at(caller) == sunzi_path_at(wrapper);
-    const bool counted = is_wrapped || cpu_count_small(id, shape, reason);
+    const bool counted = is_wrapped || cpu_count_small(id, shape, reason, 0);
     wrapper = counted && is_cblas ? blas->function : NULL;
     return counted;
 }

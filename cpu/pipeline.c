@@ -8,8 +8,8 @@
 #include "cpu/pipeline.h"
 
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "cpu/crew.h"
 #include "cpu/signals.h"
 #include "ptx/base/outcome.h"
@@ -47,11 +47,7 @@ struct pipeline {
     } slots[CPU_PANEL_SLOTS];
 };
 
-double cpu_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
+double cpu_now(void) { return 1e-9 * (double)sunzi_now_ns(); }
 
 size_t cpu_pinned_bytes(const struct cpu_pass *pass, size_t chunk_bytes) {
     return CPU_CHUNK_SLOTS * chunk_bytes + (size_t)pass->slots * pass->panel_bytes;

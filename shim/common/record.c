@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "shim/common/output.h"
+
+static const double NS_A_MS = 1e6;
 
 static const char *const path_words[SUNZI_PATHS] = {"emulated",   "mixed",  "fp64",    "forwarded",
                                                     "unfinished", "failed", "captured"};
@@ -19,6 +22,7 @@ struct subtotal {
     int64_t calls;
     double flops, fp64_flops, local_flops, skipped_flops;
     bool norm_bound; // of any of the calls
+    int64_t wall_ns;
 };
 
 // The lines of one entry point. The last index is 1 for the replays of a call after its first.
@@ -32,7 +36,7 @@ struct entry_totals {
 static struct {
     struct entry_totals *first; // by rank
     struct subtotal all;
-    int64_t all_opaque, replays, verified;
+    int64_t all_opaque, replays, verified, began_ns;
     double max_error;
 } summary;
 
@@ -57,10 +61,11 @@ static enum sunzi_path path_of(const struct sunzi_record *record) {
 static bool was_verified(const struct sunzi_outcome *outcome) { return outcome->runs && !(outcome->error < 0); }
 
 // The fields that a call's line, a summary and the total have only where they apply.
-static void add_extras(struct sunzi_line *line, struct shares shares, bool norm_bound) {
+static void add_extras(struct sunzi_line *line, struct shares shares, bool norm_bound, int64_t wall_ns) {
     if (shares.local > 0) sunzi_line_add(line, " local_share=%.2f", shares.local);
     if (shares.skipped > 0) sunzi_line_add(line, " skipped_share=%.2f", shares.skipped);
     if (norm_bound) sunzi_line_add(line, " bound=norm");
+    if (wall_ns) sunzi_line_add(line, " wall_ms=%.3f", (double)wall_ns / NS_A_MS);
 }
 
 static void print_record(const struct sunzi_record *record) {
@@ -80,10 +85,11 @@ static void print_record(const struct sunzi_record *record) {
         int64_t ns = 0;
         for (int stage = 0; stage < SUNZI_STAGES; stage++) ns += outcome->stage_ns[stage];
         sunzi_line_add(&line, " moduli=%d fp64_share=%.2f ms=%.3f", outcome->moduli, shares_of(outcome).fp64,
-                       (double)ns / 1e6 / (double)outcome->runs);
+                       (double)ns / NS_A_MS / (double)outcome->runs);
         if (was_verified(outcome)) sunzi_line_add(&line, " error=%.3g", outcome->error);
     }
-    add_extras(&line, shares_of(outcome), record->norm_bound);
+    add_extras(&line, shares_of(outcome), record->norm_bound, record->wall_ns);
+    if (record->threads) sunzi_line_add(&line, " threads=%d", record->threads);
     if (record->captured) sunzi_line_add(&line, " replay=%s", outcome->runs ? "first" : "none");
     sunzi_output_line(&line);
 }
@@ -95,12 +101,14 @@ static void add_to(struct subtotal *subtotal, const struct subtotal *more) {
     subtotal->local_flops += more->local_flops;
     subtotal->skipped_flops += more->skipped_flops;
     subtotal->norm_bound |= more->norm_bound;
+    subtotal->wall_ns += more->wall_ns;
 }
 
 static struct subtotal runs_of(const struct sunzi_record *record, int64_t runs, struct shares shares) {
     const double flops = record->captured && !record->outcome.runs ? 0 : (double)runs * record->flops;
     return (struct subtotal){
-        runs, flops, flops * shares.fp64, flops * shares.local, flops * shares.skipped, record->norm_bound};
+        runs,           flops, flops * shares.fp64, flops * shares.local, flops * shares.skipped, record->norm_bound,
+        record->wall_ns};
 }
 
 static struct shares shares_in(const struct subtotal *subtotal) {
@@ -135,6 +143,7 @@ static void note_error(double error) {
 void sunzi_record_add(const struct sunzi_record *record, bool print) {
     const struct sunzi_outcome *outcome = &record->outcome;
     count(record, path_of(record), false, runs_of(record, 1 + record->repeats, shares_of(outcome)));
+    if (record->began_ns) summary.began_ns = record->began_ns;
     summary.replays += record->captured && outcome->runs;
     if (was_verified(outcome)) {
         summary.verified++;
@@ -180,7 +189,7 @@ static void print_subtotal(const struct entry_totals *totals, int path, int reas
                    totals->label.name, path_words[path], sunzi_reason_word(reason), subtotal->calls, subtotal->flops);
     if (path == SUNZI_PATH_MIXED && subtotal->flops > 0)
         sunzi_line_add(&line, " fp64_share=%.2f", shares_in(subtotal).fp64);
-    add_extras(&line, shares_in(subtotal), subtotal->norm_bound);
+    add_extras(&line, shares_in(subtotal), subtotal->norm_bound, subtotal->wall_ns);
     if (later) sunzi_line_add(&line, " replay=later");
     sunzi_output_line(&line);
 }
@@ -203,7 +212,9 @@ static void print_total(void) {
     struct sunzi_line line = {0};
     sunzi_line_add(&line, "sunzi: total calls=%" PRId64 " flops=%.3e emulated_share=%.2f", all->calls, all->flops,
                    1 - shares_in(all).fp64);
-    add_extras(&line, shares_in(all), all->norm_bound);
+    add_extras(&line, shares_in(all), all->norm_bound, all->wall_ns);
+    if (summary.began_ns)
+        sunzi_line_add(&line, " process_ms=%.3f", (double)(sunzi_now_ns() - summary.began_ns) / NS_A_MS);
     if (summary.replays) sunzi_line_add(&line, " replays=%" PRId64, summary.replays);
     if (summary.all_opaque) sunzi_line_add(&line, " unseen_calls=%" PRId64, summary.all_opaque);
     sunzi_output_line(&line);

@@ -35,6 +35,11 @@ struct sunzi_record {
     bool captured;
     bool norm_bound;              // Sunzi took the call under SUNZI_BOUND=norm
     struct sunzi_outcome outcome; // as it stood when the record was added
+
+    // Of a CPU call, and otherwise 0.
+    int64_t wall_ns;  // that the caller waited, for the repeats too
+    int64_t began_ns; // when the process did, by sunzi_now_ns
+    int threads;      // of the BLAS, if it says
 };
 
 // Counts one run of the call, if it had any.

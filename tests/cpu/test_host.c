@@ -45,11 +45,10 @@ static void measured_rates_are_scaled_to_a_bound_rank(void **state) {
 static void the_blas_is_asked_for_its_threads(void **state) {
     (void)state;
     void *openblas = dlopen(getenv("OPENBLAS"), RTLD_LAZY);
-    cpu_thread_counter *counter = cpu_thread_counter_of(dlsym(openblas, "dgemm_"));
-    assert_int_equal(counter(), 1);
+    assert_int_equal(cpu_threads_of(dlsym(openblas, "dgemm_")), 1);
     ((void (*)(int))dlsym(openblas, "openblas_set_num_threads"))(2);
-    assert_int_equal(counter(), 2);
-    assert_int_equal(cpu_thread_counter_of(dlsym(dlopen(getenv("REFERENCE"), RTLD_LAZY), "dgemm_"))(), 0);
+    assert_int_equal(cpu_threads_of(dlsym(openblas, "dgemm_")), 2);
+    assert_int_equal(cpu_threads_of(dlsym(dlopen(getenv("REFERENCE"), RTLD_LAZY), "dgemm_")), 0);
 }
 
 // Two cards of the fourth generation and 8 lanes, one of them in a slot of the third.

@@ -78,6 +78,21 @@ static void the_summary_counts_each_small_call_once(void **unused) {
     assert_lines(log, "reason=slower calls=60 flops=2.648e\\+05 ", 1);
 }
 
+static void idles_and_multiplies(void) {
+    usleep(100000);
+    multiply(50);
+}
+
+static void calls_are_timed_beside_the_process(void **unused) {
+    (void)unused;
+    const char *const settings[] = {"SUNZI_LOG=summary", "SUNZI_LOG=summary SUNZI_MODE=off", "SUNZI_LOG=calls", FORCE};
+    for (int i = 0; i < 4; i++) {
+        const char *log = output_of(idles_and_multiplies, settings[i]);
+        assert_lines(log, "(call|routine)=dgemm_ .* wall_ms=[0-9.]*[1-9]", i < 2 ? 1 : 2);
+        assert_lines(log, "total calls=1 .* wall_ms=[0-9.]+ process_ms=[0-9]{3,}\\.", 1);
+    }
+}
+
 static CUcontext current_context(void) {
     CUcontext context;
     OF_MOCK(mock_driver)()->cuCtxGetCurrent(&context);
@@ -226,6 +241,7 @@ int main(void) {
         cmocka_unit_test(the_smallest_stack_is_enough),
         cmocka_unit_test(cuda_is_not_started_for_a_call_that_stays),
         cmocka_unit_test(a_limit_on_threads_holds_for_the_copies),
+        cmocka_unit_test(calls_are_timed_beside_the_process),
         cmocka_unit_test(a_failure_to_load_is_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -18,10 +18,9 @@
 enum { RUNS = 4, LONGEST_RANDOM_RUN = 262139 }; // a prime, so that lines of a usual size do not repeat
 static const double ENOUGH_SECONDS = 0.5;       // after which no run is begun
 
-static void *library;
-static cpu_thread_counter *counter;
+static void *library, *dgemm;
 
-int threads_of_blas(void) { return counter ? (int)fmax(counter(), 0) : -1; }
+int threads_of_blas(void) { return dgemm ? cpu_threads_of(dgemm) : -1; }
 
 // The library's function for the routine, in any spelling that can be trusted. Null if it has none.
 static void *find_routine(enum sunzi_routine routine, bool is_complex, const struct cpu_entry **found) {
@@ -39,9 +38,8 @@ const char *open_blas(const char *file) {
     library = dlopen(file ? file : "libblas.so.3", RTLD_LAZY | RTLD_LOCAL);
     if (!library && file) fail("cannot load the BLAS: %s", dlerror());
     const struct cpu_entry *entry;
-    void *dgemm = library ? find_routine(SUNZI_ROUTINE_GEMM, false, &entry) : NULL;
+    dgemm = library ? find_routine(SUNZI_ROUTINE_GEMM, false, &entry) : NULL;
     if (!dgemm && file) fail("%s has no DGEMM that Sunzi knows", file);
-    if (dgemm) counter = cpu_thread_counter_of(dgemm);
     static char path[PATH_MAX];
     return dgemm ? realpath(sunzi_object_at(dgemm).path, path) : NULL;
 }
