@@ -67,6 +67,44 @@ static void report_counts_the_flops_of_a_cpu_call(void **state) {
            0, "8000 flops");
 }
 
+#define CALL(sizes, fate) "sunzi: call=" sizes " path=" fate " host=a pid=1\n"
+#define LARGE "dgemm_ type=d m=8192 n=8192 k=8192"
+#define PROJECT "sunzi-on-mock report --device 'RTX 4090' run.log"
+
+static void report_projects_a_whole_cpu_program(void **state) {
+    (void)state;
+    write_file("run.log",
+               CALL(LARGE, "forwarded reason=no-driver wall_ms=6000 threads=8")
+                   CALL("dtrsm_ type=d m=9000 n=3000 k=3000", "forwarded reason=off wall_ms=1000") CALL(
+                       "zgemm_ type=z m=2000 n=2000 k=2000",
+                       "forwarded reason=fp-mode wall_ms=500") "sunzi: total calls=3 flops=1e12 emulated_share=0.00 "
+                                                               "wall_ms=7500 process_ms=10000 host=a pid=1\n");
+    expect(PROJECT, 0, " 60.0%       6000.0          1  dgemm\n  10.0%       1000.0          1  dtrsm\n");
+    assert_contains(output, " 25.0%       2500.0          -  the rest of the program");
+    // 3 s stay as they are, CUDA starts in 0.2 s, and 2 GB cross the link in under 0.3 s.
+    expect(PROJECT " | grep -c 'Whole program: native_ms=10000.0 sunzi_ms=3[34]..\\.'", 0, "1");
+    expect(PROJECT " | grep zgemm_", 0, "forwarded  fp-mode");
+    expect(PROJECT " --mode off", 0, "native_ms=10000.0 sunzi_ms=10000.0 speedup=1.00");
+}
+
+static void a_log_without_times_is_projected_from_the_hosts_rate(void **state) {
+    (void)state;
+    write_file("run.log", CALL(LARGE, "forwarded reason=no-driver"));
+    expect(PROJECT, 0, "this host's rate stands in");
+    assert_contains(output, "the whole program cannot be projected");
+}
+
+static void the_advice_fits_a_cpu_program(void **state) {
+    (void)state;
+    write_file("run.log",
+               CALL(LARGE, "forwarded reason=slower") CALL(LARGE, "fp64 reason=faster moduli=0 fp64_share=1.00 ms=9"));
+    expect("sunzi-on-mock report run.log", 0, "The CPU was predicted to be faster.");
+    assert_contains(output, "computed in its own FP64");
+    expect("sunzi-on-mock report run.log | grep -E 'Native FP64|SUNZI_BOUND'", 1, "");
+    expect("echo 'sunzi: note: this program loaded a CPU BLAS host=a pid=1' | sunzi-on-mock report -", 0,
+           "hold 1 note on");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_hosts_rates_decide),
@@ -75,6 +113,9 @@ int main(void) {
         cmocka_unit_test(any_size_is_explained),
         cmocka_unit_test(bench_compares_the_card_with_a_blas),
         cmocka_unit_test(report_counts_the_flops_of_a_cpu_call),
+        cmocka_unit_test(report_projects_a_whole_cpu_program),
+        cmocka_unit_test(a_log_without_times_is_projected_from_the_hosts_rate),
+        cmocka_unit_test(the_advice_fits_a_cpu_program),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

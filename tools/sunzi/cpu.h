@@ -20,6 +20,9 @@ int threads_of_blas(void);
 struct cpu_verdict verdict_on(const struct sunzi_card *card, const struct cpu_call *call);
 const char *path_of_verdict(const struct cpu_verdict *verdict);
 
+// As sunzi_reason_advice, for a call of a CPU BLAS.
+const char *cpu_advice(enum sunzi_reason reason);
+
 // Prints all but the card's line, and returns the exit status.
 int explain_cpu(const struct sunzi_card *card, const struct sunzi_shape *shape);
 

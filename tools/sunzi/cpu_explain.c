@@ -38,6 +38,22 @@ const char *path_of_verdict(const struct cpu_verdict *verdict) {
     return verdict->order.tuning.method == SUNZI_IN_FP64 ? "fp64" : "emulated";
 }
 
+const char *cpu_advice(enum sunzi_reason reason) {
+    static const char *const own[SUNZI_REASONS] = {
+        [SUNZI_REASON_FASTER] = "The card was predicted to be faster, with the copies. There is nothing to change.",
+        [SUNZI_REASON_SLOWER] =
+            "The CPU was predicted to be faster. Use larger blocks, or let `sunzi calibrate --save` measure this host.",
+        [SUNZI_REASON_INVALID] =
+            "The arguments are not valid, so the BLAS judged the call. Look for its xerbla's message.",
+        [SUNZI_REASON_LAYOUT] =
+            "The result is the same array as an operand, which the BLAS does not allow. Give it its own.",
+        [SUNZI_REASON_UNSUPPORTED] = "Sunzi could not identify this BLAS, or the width of its integers. Try OpenBLAS.",
+        [SUNZI_REASON_NO_DRIVER] =
+            "There was no usable card. Check `sunzi info`, and spawn workers in place of forking them.",
+    };
+    return own[reason] ? own[reason] : sunzi_reason_advice(reason);
+}
+
 static const char *origin(double given) { return given > 0 ? "policy" : "guess"; }
 
 int explain_cpu(const struct sunzi_card *card, const struct sunzi_shape *shape) {
@@ -57,12 +73,6 @@ int explain_cpu(const struct sunzi_card *card, const struct sunzi_shape *shape) 
         printf("Predicted: cpu_ms=%.3f sunzi_ms=%.3f speedup=%.2f link_ms=%.3f card_ms=%.3f\n",
                verdict.cpu_seconds * 1e3, forecast->total * 1e3, verdict.cpu_seconds / forecast->total,
                forecast->link * 1e3, forecast->card * 1e3);
-    if (verdict.reason == SUNZI_REASON_FASTER)
-        puts("The card was predicted to be faster, with the copies. There is nothing to change.");
-    else if (verdict.reason == SUNZI_REASON_SLOWER)
-        puts("The CPU was predicted to be faster. Use larger blocks, or let `sunzi calibrate --save` measure this "
-             "host.");
-    else
-        puts(sunzi_reason_advice(verdict.reason));
+    puts(cpu_advice(verdict.reason));
     return EXIT_SUCCESS;
 }

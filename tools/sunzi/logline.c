@@ -48,12 +48,16 @@ enum {
     LOCAL_SHARE,
     SKIPPED_SHARE,
     BOUND,
+    WALL_MS,
+    PROCESS_MS,
+    THREADS,
     FIELDS
 };
-static const char *const names[FIELDS] = {"m",         "n",      "k",           "call",          "type",       "path",
-                                          "reason",    "host",   "pid",         "moduli",        "fp64_share", "ms",
-                                          "a",         "batch",  "error",       "routine",       "calls",      "flops",
-                                          "max_error", "replay", "local_share", "skipped_share", "bound"};
+static const char *const names[FIELDS] = {
+    "m",          "n",      "k",          "call",   "type",        "path",          "reason", "host",
+    "pid",        "moduli", "fp64_share", "ms",     "a",           "batch",         "error",  "routine",
+    "calls",      "flops",  "max_error",  "replay", "local_share", "skipped_share", "bound",  "wall_ms",
+    "process_ms", "threads"};
 
 // What the report needs of the library's entry points.
 static const struct symbol {
@@ -112,6 +116,11 @@ static double number(struct sunzi_span text, double otherwise) {
     return text.size && sunzi_parse_number(text, &value) ? value : otherwise;
 }
 
+static double finite_or_0(struct sunzi_span text) {
+    const double value = number(text, 0);
+    return isfinite(value) ? value : 0;
+}
+
 // An invalid call may have a negative size.
 static bool read_size(struct sunzi_span text, int64_t *size) {
     enum { LONGEST = 63 };
@@ -134,6 +143,14 @@ static bool read_fate(struct log_key *key, struct sunzi_span call, const struct 
     return true;
 }
 
+static const struct symbol *look_up(struct log_line *line) {
+    const struct symbol *symbol = symbol_named(line->key.call);
+    line->is_cpu = symbol->is_cpu;
+    line->is_complex = symbol->element == SUNZI_ELEMENT_COMPLEX;
+    line->routine = symbol->routine;
+    return symbol;
+}
+
 static bool read_call(struct log_line *line, const struct sunzi_span field[FIELDS], bool ended) {
     struct log_key *key = &line->key;
     key->batch = 1;
@@ -146,8 +163,8 @@ static bool read_call(struct log_line *line, const struct sunzi_span field[FIELD
                  (key->path > PATH_FP64 || field[MS].size);
     if (!field[PID].size && !whole) return false;
 
-    const struct symbol *symbol = symbol_named(key->call);
-    key->is_complex = field[TYPE].size ? sunzi_is(field[TYPE], "z") : symbol->element == SUNZI_ELEMENT_COMPLEX;
+    const struct symbol *symbol = look_up(line);
+    key->is_complex = field[TYPE].size ? sunzi_is(field[TYPE], "z") : line->is_complex;
     struct sunzi_shape shape = {key->m, key->n, key->k, key->batch, symbol->routine, key->is_complex, 0};
     bool computed =
         key->reason != SUNZI_REASON_INVALID && key->reason != SUNZI_REASON_EMPTY && key->path != PATH_CAPTURED;
@@ -170,6 +187,7 @@ static bool read_summary(struct log_line *line, const struct sunzi_span field[FI
     if (!field[PID].size || !isfinite(line->calls + line->flops) || !read_fate(&line->key, field[ROUTINE], field))
         return false;
     line->fp64_share = fmin(number(field[SHARE], line->key.path == PATH_FP64), 1);
+    look_up(line);
     line->later_replays = sunzi_is(field[REPLAY], "later");
     return true;
 }
@@ -183,6 +201,9 @@ struct log_line log_line_parse(struct sunzi_span text, bool ended) {
     line.error = number(field[ERROR], -1);
     line.local_share = fmin(number(field[LOCAL_SHARE], 0), 1);
     line.skipped_share = fmin(number(field[SKIPPED_SHARE], 0), 1);
+    line.wall_ms = finite_or_0(field[WALL_MS]);
+    line.process_ms = finite_or_0(field[PROCESS_MS]);
+    line.threads = finite_or_0(field[THREADS]);
     line.norm_bound = sunzi_is(field[BOUND], "norm");
     if (field[PID].size)
         line.process = log_hash(log_hash(1, field[HOST].at, field[HOST].size) + 1, field[PID].at, field[PID].size) | 1;
@@ -201,7 +222,7 @@ struct log_line log_line_parse(struct sunzi_span text, bool ended) {
     } else if (sunzi_is(first, "total")) {
         if (field[PID].size) line.kind = LINE_TOTAL;
     } else if (sunzi_is(first, "note:")) {
-        line.kind = memmem(text.at, text.size, "cuBLAS was", strlen("cuBLAS was")) ? LINE_NOTE : LINE_OTHER;
+        line.kind = memmem(text.at, text.size, "cuBLAS was", strlen("cuBLAS was")) ? LINE_NOTE : LINE_OTHER_NOTE;
     } else if (sunzi_is(first, "warning:")) {
         line.kind = LINE_WARNING;
     } else if (text.size) { // a message of the command's; a lone word is the start of a line

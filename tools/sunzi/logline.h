@@ -53,12 +53,16 @@ struct log_line {
         LINE_TOTAL,
         LINE_VERIFIED,
         LINE_UNSEEN,
-        LINE_NOTE,
+        LINE_NOTE, // that cuBLAS was loaded and never called
+        LINE_OTHER_NOTE,
         LINE_WARNING
     } kind;
     struct log_key key;
     double calls, flops, fp64_share, local_share, skipped_share, ms;
+    double wall_ms, process_ms, threads; // 0 if the line has none
     bool norm_bound;
+    bool is_cpu, is_complex; // by the entry point
+    enum sunzi_routine routine;
     bool later_replays; // a summary of runs that have no line of their own
     double error;       // negative if there is none
     uint64_t process;   // a hash of the host and the process id, or 0 if the line names neither

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 
 #include "tools/sunzi/command.h"
+#include "tools/sunzi/cpu.h"
+#include "tools/sunzi/cpu_report.h"
 #include "tools/sunzi/prediction.h"
 
 // All the calls of one row, on the card.
 struct projected {
     const struct row *row;
-    bool emulate;
+    const char *path;
     enum sunzi_reason reason;
     double native_seconds, sunzi_seconds;
 };
@@ -17,14 +19,14 @@ struct projected {
 // Whether the call itself rules Sunzi out, on any card and under any setting.
 static bool is_calls_own(enum sunzi_reason reason) {
     return reason == SUNZI_REASON_PEDANTIC || reason == SUNZI_REASON_LAYOUT || reason == SUNZI_REASON_EPILOGUE ||
-           reason == SUNZI_REASON_UNSUPPORTED;
+           reason == SUNZI_REASON_UNSUPPORTED || reason == SUNZI_REASON_FP_MODE || reason == SUNZI_REASON_FP_EXCEPTION;
 }
 
-// False for a summary, for a routine of a later version, for a call to a CPU BLAS, and for sizes that no card can hold.
+// False for a summary, for a routine of a later version, and for sizes that no card can hold.
 static bool shape_of(const struct log_key *key, struct sunzi_shape *shape) {
     *shape = (struct sunzi_shape){key->m, key->n, key->k, key->batch, log_routine_of(key), key->is_complex, 0};
     if (shape->routine == SUNZI_ROUTINE_GEMV && shape->n > 1) shape->routine = SUNZI_ROUTINE_GEMM; // on one matrix
-    return shape->routine != SUNZI_ROUTINE_NONE && !log_is_cpu(key) && is_a_call(shape);
+    return shape->routine != SUNZI_ROUTINE_NONE && is_a_call(shape);
 }
 
 // Work that fell back on FP64 in the log would do so on this card too, unless the bound is now looser. The forecast of
@@ -45,7 +47,27 @@ static struct projected project(const struct row *row, const struct sunzi_shape 
     // This is not the number of calls where a line gives its own flops, as for a grouped batch.
     const double calls = row->sums.flops / sunzi_flops(shape);
     const double seconds = call.emulate ? with_fallbacks(&call, row, card) : call.native_time;
-    return (struct projected){row, call.emulate, call.reason, calls * call.native_time, calls * seconds};
+    return (struct projected){row, call.emulate ? "emulated" : "forwarded", call.reason, calls * call.native_time,
+                              calls * seconds};
+}
+
+// Adds the row to `sums` too.
+static struct projected project_cpu(const struct row *row, const struct sunzi_shape *shape,
+                                    const struct sunzi_card *card, struct cpu_projection *sums) {
+    struct cpu_verdict verdict = verdict_on_row(row, *shape, card);
+    if (is_calls_own(row->key.reason)) {
+        verdict.offload = false;
+        verdict.reason = row->key.reason;
+    }
+    const double calls = row->sums.flops / sunzi_flops(shape);
+    const double native = calls * verdict.cpu_seconds;
+    const double sunzi = verdict.offload ? calls * verdict.forecast.total : native;
+    sums->logged += row->sums.wall_ms / 1e3;
+    sums->native += native;
+    sums->sunzi += sunzi;
+    sums->uses_card |= verdict.offload;
+    sums->has_guess |= !was_timed_on_cpu(row);
+    return (struct projected){row, path_of_verdict(&verdict), verdict.reason, native, sunzi};
 }
 
 static int slower_first(const void *left, const void *right) {
@@ -61,8 +83,7 @@ static void print_rows(const struct projected *all, int count, int top) {
         char shape[SHAPE_TEXT_SIZE];
         printf("%12.3f %12.3f %8.2f %10.0f  %-30s %-24s %-10s %s\n", p->native_seconds * 1e3, p->sunzi_seconds * 1e3,
                p->native_seconds / p->sunzi_seconds, p->row->sums.calls, p->row->key.call,
-               log_shape_text(&p->row->key, shape), p->emulate ? "emulated" : "forwarded",
-               sunzi_reason_word(p->reason));
+               log_shape_text(&p->row->key, shape), p->path, sunzi_reason_word(p->reason));
     }
     if (count > top) printf("--top shows the %d lighter ones.\n", count - top);
 }
@@ -71,28 +92,28 @@ void print_projection(const struct tally *tally, const struct sunzi_card *card, 
     struct projected *all = calloc(MOST_ROWS, sizeof *all);
     if (!all) fail("out of memory");
     int count = 0;
+    struct cpu_projection on_cpu = {0};
     double flops = 0, native_seconds = 0, sunzi_seconds = 0;
     for (const struct row *row = tally->rows; row < tally->rows + tally->row_count; row++) {
         struct sunzi_shape shape;
         if (row->sums.flops <= 0 || !shape_of(&row->key, &shape)) continue;
-        all[count] = project(row, &shape, card);
+        all[count] = log_is_cpu(&row->key) ? project_cpu(row, &shape, card, &on_cpu) : project(row, &shape, card);
         flops += row->sums.flops;
         native_seconds += all[count].native_seconds;
         sunzi_seconds += all[count].sunzi_seconds;
         count++;
     }
-    if (!count)
-        fail("no call in the logs has a shape to project; run the program with SUNZI_LOG=calls, or for a CPU BLAS see "
-             "`sunzi explain --cpu`");
+    if (!count) fail("no call in the logs has a shape to project; run the program with SUNZI_LOG=calls");
     qsort(all, (size_t)count, sizeof *all, slower_first);
 
     printf("Projected: native_ms=%.3f sunzi_ms=%.3f speedup=%.2f\n", native_seconds * 1e3, sunzi_seconds * 1e3,
            native_seconds / sunzi_seconds);
-    puts("That is the cost model's time for the logged calls alone, and not for the rest of the program.");
+    puts("That is the time for the logged calls alone, and not for the rest of the program.");
+    if (on_cpu.native > 0) print_whole_program(tally, &on_cpu);
     const double least_percent_shown = 0.05, percent_left = 100 * (1 - flops / tally->all.flops);
+    if (tally->dropped_rows) puts("There were too many shapes to keep, so the lightest were dropped.");
     if (percent_left >= least_percent_shown)
-        printf("It leaves out the %.1f%% of the flops that have no shape here, as in a graph's later replays, or that "
-               "went to a CPU BLAS.\n",
+        printf("It leaves out the %.1f%% of the flops that have no shape here, as in a graph's later replays.\n",
                percent_left);
     print_rows(all, count, top);
     free(all);

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "tools/sunzi/command.h"
+#include "tools/sunzi/cpu.h"
+#include "tools/sunzi/cpu_report.h"
 #include "tools/sunzi/names.h"
 #include "tools/sunzi/prediction.h"
 #include "tools/sunzi/projection.h"
@@ -46,6 +48,9 @@ static void print_totals(void) {
     if (tally.lines[LINE_NOTE])
         printf("In %" PRId64 " process%s, cuBLAS was loaded but Sunzi saw no call in double precision.\n",
                tally.lines[LINE_NOTE], plural((double)tally.lines[LINE_NOTE], "es"));
+    if (tally.lines[LINE_OTHER_NOTE])
+        printf("The logs hold %" PRId64 " note%s on why a process logged no call: search them for \"sunzi: note\".\n",
+               tally.lines[LINE_OTHER_NOTE], plural((double)tally.lines[LINE_OTHER_NOTE], "s"));
 }
 
 static bool from_summary(const struct row *row) { return !row->key.batch && row->sums.flops > 0; }
@@ -71,7 +76,9 @@ static void print_shapes(int top) {
         puts("A summary has no shapes, nor have a graph's later replays. SUNZI_LOG=calls gives those of the calls.");
 }
 
-static const char *advice(enum log_path path, enum sunzi_reason reason) {
+static const char *advice(enum log_path path, enum sunzi_reason reason, bool is_cpu) {
+    if (is_cpu && path == PATH_FP64 && reason == SUNZI_REASON_FASTER)
+        return "The card computed in its own FP64, as it does where that beats emulation. There is nothing to change.";
     switch (path) {
     case PATH_MIXED:
     case PATH_FP64:
@@ -81,7 +88,8 @@ static const char *advice(enum log_path path, enum sunzi_reason reason) {
     case PATH_UNFINISHED:
         return "The process exited before the GPU finished. Synchronise before exit to log such calls.";
     default:
-        return reason < SUNZI_REASONS ? sunzi_reason_advice(reason) : "This is the log of a later version of Sunzi.";
+        if (reason == SUNZI_REASONS) return "This is the log of a later version of Sunzi.";
+        return is_cpu ? cpu_advice(reason) : sunzi_reason_advice(reason);
     }
 }
 
@@ -105,10 +113,13 @@ static void print_fates(void) {
         }
     }
     puts("\nWhat to change:");
-    for (const struct fate *fate = fates; fate < fates + count; fate++)
+    for (const struct fate *fate = fates; fate < fates + count; fate++) {
+        const char *first = advice(fate->path, fate->reason, fate->sums->cpu_calls >= fate->sums->calls);
+        const char *for_cpu = advice(fate->path, fate->reason, true);
         printf("%6.1f%% path=%s reason=%s calls=%.0f\n        %s\n", percent(fate->sums->flops),
-               log_path_word(fate->path), log_reason_word(fate->reason), fate->sums->calls,
-               advice(fate->path, fate->reason));
+               log_path_word(fate->path), log_reason_word(fate->reason), fate->sums->calls, first);
+        if (fate->sums->cpu_calls > 0 && for_cpu != first) printf("        Of a CPU BLAS: %s\n", for_cpu);
+    }
 }
 
 static void print_fallbacks(void) {
@@ -142,10 +153,11 @@ static int report(const struct arguments *arguments) {
         if (!log || !tally_read(&tally, log)) fail("cannot read %s: %s", *path, strerror(errno));
         if (log != stdin) fclose(log);
     }
-    if (!tally.process_count && !tally.lines[LINE_CUT] && !tally.lines[LINE_WARNING])
+    if (!tally.process_count && !tally.lines[LINE_CUT] && !tally.lines[LINE_WARNING] && !tally.lines[LINE_OTHER_NOTE])
         fail("found no line of Sunzi's; a log is uncompressed UTF-8 text, from a run with SUNZI_LOG=calls");
     tally_sort(&tally);
     print_totals();
+    print_cpu_times(&tally);
     if (title) {
         printf("\n%s: ", title);
         print_rates(&card);
@@ -165,7 +177,7 @@ const struct command report_command = {
     .summary = "Merge logs, list the heaviest shapes, and say what to change.",
     .details = "A log comes from a run with SUNZI_LOG=calls, and may hold the program's own output too.\n"
                "The log - is standard input. With --device, it projects the logged calls' time on that card, with and\n"
-               "without Sunzi. The settings apply only to that projection.",
+               "without Sunzi, and for a CPU program its whole time. The settings apply only to that projection.",
     .flags = {[TOP] = {"top", "N", "the number of shapes to list; the default is 10"},
               [DEVICE] = {"device", "NAME", "a card to project for, such as \"RTX 4060\"; needs no GPU"}},
     .takes_settings = true,

@@ -62,14 +62,19 @@ static void add(struct amounts *sums, const struct log_line *line) {
     sums->fp64_flops += line->flops * line->fp64_share;
     sums->local_flops += line->flops * line->local_share;
     sums->skipped_flops += line->flops * line->skipped_share;
-    if (line->fp64_share > 0 && !line->norm_bound && !log_is_solve(&line->key))
+    const bool is_by_choice = line->is_cpu && line->key.path == PATH_FP64 && line->key.reason == SUNZI_REASON_FASTER;
+    if (line->fp64_share > 0 && !line->norm_bound && !is_by_choice && !log_is_solve(&line->key))
         sums->avoidable_flops += line->flops * line->fp64_share;
     sums->ms += line->ms;
+    sums->cpu_calls += line->is_cpu ? line->calls : 0;
+    sums->wall_ms += line->wall_ms;
 }
 
 static void count_line(struct tally *tally, const struct log_line *line) {
     tally->lines[line->kind]++;
-    if (line->kind == LINE_OTHER || line->kind == LINE_CUT || line->kind == LINE_WARNING) return;
+    if (line->kind == LINE_OTHER || line->kind == LINE_OTHER_NOTE || line->kind == LINE_CUT ||
+        line->kind == LINE_WARNING)
+        return;
     tally->verified |= line->error >= 0;
     if (line->error > tally->largest_error) tally->largest_error = line->error;
 
@@ -77,6 +82,8 @@ static void count_line(struct tally *tally, const struct log_line *line) {
     struct process *process =
         process_of(tally, line->process ? line->process : log_hash(1, &tally->files, sizeof tally->files) | 1);
     if (line->kind == LINE_UNSEEN) tally->unseen_calls += line->calls;
+    tally->process_ms += line->process_ms;
+    tally->timed_processes += line->process_ms > 0;
     if (line->kind == LINE_TOTAL) *process = (struct process){.id = process->id}; // a later one may get the same id
     if (line->kind == LINE_CALL)
         process->logged_calls = true;
@@ -87,6 +94,8 @@ static void count_line(struct tally *tally, const struct log_line *line) {
     add(&row->sums, line);
     add(&tally->by_fate[line->key.path][line->key.reason], line);
     add(&tally->all, line);
+    if (line->is_cpu) add(&tally->on_cpu[line->routine][line->is_complex], line);
+    if (line->threads > row->threads) row->threads = line->threads;
     if (!line->matrix) return;
     process->run = line->matrix == process->matrix ? process->run + 1 : 1;
     process->matrix = line->matrix;

@@ -11,13 +11,15 @@ enum { MOST_ROWS = 1 << 17, MOST_PROCESSES = 1 << 17 };
 
 struct amounts {
     double calls, flops, fp64_flops, local_flops, skipped_flops, ms;
-    double avoidable_flops; // those in FP64 that the normwise bound might spare
+    double avoidable_flops;    // those in FP64 that the normwise bound might spare
+    double cpu_calls, wall_ms; // of a CPU BLAS
 };
 
 struct row {
     struct log_key key;
     struct amounts sums;
     int64_t longest_run; // of GEMV calls on one matrix
+    double threads;      // the most that its CPU BLAS had, or 0
 };
 
 struct process {
@@ -31,6 +33,9 @@ struct process {
 struct tally {
     struct amounts all, by_fate[PATHS + 1][SUNZI_REASONS + 1]; // by path and reason; always exact
     int64_t lines[LINE_WARNING + 1];                           // by kind
+    struct amounts on_cpu[SUNZI_ROUTINES][2];                  // calls of a CPU BLAS, real and complex; always exact
+    double process_ms;                                         // added over the processes that give it
+    int64_t timed_processes;
     double unseen_calls;
     bool verified;
     double largest_error;
