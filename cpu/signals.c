@@ -48,7 +48,7 @@ static void replace_handler(int place) {
     if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) return;
     if (action.sa_sigaction != stand_in) kept[place].programs = action;
     action.sa_sigaction = stand_in;
-    action.sa_flags = (action.sa_flags | SA_SIGINFO) & ~SA_RESETHAND;
+    action.sa_flags = (action.sa_flags | SA_SIGINFO) & (int)~SA_RESETHAND;
     sigaction(usual[place], &action, NULL);
     kept[place].is_replaced = true;
 }

@@ -166,8 +166,8 @@ static void mode_auto_takes_a_call_that_beats_this_cpu(void **unused) {
 
 static void multiply_zeros(int64_t order, int64_t depth) {
     struct cpu_call call = cpu_plain_call(&(struct sunzi_shape){.m = order, .n = order, .k = depth});
-    call.a.data = call.b.data = calloc((size_t)(order * depth), sizeof(double));
-    call.c.data = calloc((size_t)(order * order), sizeof(double));
+    call.a.data = call.b.data = calloc((size_t)(order * depth), cpu_element_bytes(&call));
+    call.c.data = calloc((size_t)(order * order), cpu_element_bytes(&call));
     call_with(dgemm_, gemm, &call);
     free(call.a.data);
     free(call.c.data);

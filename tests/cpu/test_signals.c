@@ -27,7 +27,7 @@ static int number_sent;
 static struct mock *the_mock(void) { return dlsym(RTLD_DEFAULT, "mock"); }
 
 static void jump(int number) {
-    REQUIRE(number && pthread_equal(pthread_self(), caller));
+    REQUIRE(number && pthread_equal(pthread_self(), caller)); // NOLINT(bugprone-signal-handler,cert-sig30-c)
     siglongjmp(prompt, 1);
 }
 
