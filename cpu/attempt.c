@@ -39,7 +39,7 @@ static void look_around(void) {
 static bool may_gain(struct cpu_attempt *attempt) {
     const struct sunzi_shape shape = cpu_shape_of(attempt->call);
     if (!has_looked) look_around();
-    attempt->blas_threads = cpu_threads_of(attempt->function);
+    attempt->blas_threads = cpu_threads_of(attempt->blas);
     const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     const bool may = attempt->takes_small || cpu_most_at_stake(&outlook, attempt->blas_threads, &shape) > 0;
     sunzi_set_arithmetic(programs);

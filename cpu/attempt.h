@@ -2,11 +2,12 @@
 #ifndef SUNZI_CPU_ATTEMPT_H
 #define SUNZI_CPU_ATTEMPT_H
 
+#include "cpu/blas.h"
 #include "cpu/offload.h"
 
 struct cpu_attempt {
     const struct cpu_call *call; // valid, and with work to do
-    const void *function;        // of the program's BLAS, which would do it
+    const struct cpu_blas *blas; // which would do it otherwise
     bool takes_small;            // the screen's
 
     bool done; // if not, the CPU does the panels that the offload's report does not count

@@ -9,6 +9,7 @@ struct cpu_blas {
     void *function;
     void *gemm; // of the same library, type and spelling, with which it can finish a call; or null
     int bits;   // of its integers, or 0 if they or the function itself are not known, and no argument may be read
+    void *_Atomic *thread_counter; // where cpu_threads_of keeps what it has found; null from cpu_examine
 };
 
 // Whether the object defines the entry as a routine whose width is known or can be asked. It calls none of them.

@@ -25,12 +25,16 @@ struct cpu_screen cpu_screen_of(const struct sunzi_config *config) {
     return screen;
 }
 
+bool cpu_is_small(const struct sunzi_shape *shape) {
+    return cpu_counts_exactly(shape) && sunzi_flops(shape) < TOO_FEW_FLOPS;
+}
+
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason) {
     *reason = screen->ban;
     if (screen->ban != SUNZI_REASONS) return true;
     if (screen->takes_small) return false;
     *reason = sunzi_no_gain(shape);
-    return cpu_counts_exactly(shape) && sunzi_flops(shape) < TOO_FEW_FLOPS;
+    return cpu_is_small(shape);
 }
 
 double cpu_seconds_at_stake(const struct cpu_rates *rates, const struct sunzi_shape *shape) {

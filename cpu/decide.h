@@ -21,6 +21,9 @@ static inline bool cpu_counts_exactly(const struct sunzi_shape *shape) {
     return (uint64_t)(shape->m | shape->n | shape->k) >> SIZE_BITS == 0;
 }
 
+// Whether the call has too few flops to gain anywhere. It raises no floating-point flag.
+bool cpu_is_small(const struct sunzi_shape *shape);
+
 // True, with the reason, if the call is forwarded whatever the card and the host. It raises no floating-point flag.
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason);
 

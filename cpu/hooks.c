@@ -37,6 +37,7 @@ static struct {
     void *_Atomic binder;
     const char *_Atomic version;
     void *_Atomic gemm;
+    void *_Atomic thread_counter;
     _Atomic uint64_t unloads; // when the function was last bound
     atomic_int bits;
     atomic_bool is_examined;
@@ -91,10 +92,12 @@ struct cpu_lazy_slot cpu_lazy_slot_of(int number) {
 
 struct cpu_blas cpu_blas_of(int number) {
     const struct cpu_hook hook = cpu_hook(number);
-    if (details[number].is_examined) return (struct cpu_blas){hook.address, details[number].gemm, details[number].bits};
-    const struct cpu_blas blas = cpu_examine(&cpu_entries[hook.name], hook.address);
-    details[number].gemm = blas.gemm;
-    details[number].bits = blas.bits;
-    details[number].is_examined = true;
-    return blas;
+    if (!details[number].is_examined) {
+        const struct cpu_blas blas = cpu_examine(&cpu_entries[hook.name], hook.address);
+        details[number].gemm = blas.gemm;
+        details[number].bits = blas.bits;
+        details[number].thread_counter = NULL;
+        details[number].is_examined = true;
+    }
+    return (struct cpu_blas){hook.address, details[number].gemm, details[number].bits, &details[number].thread_counter};
 }

@@ -92,7 +92,8 @@ static void log_attempt(struct destination to, const struct sunzi_shape *shape, 
                                   .wall_ns = wall_ns,
                                   .norm_bound = attempt->done && offload->order.tuning.norm_bound};
     if (attempt->done) record.outcome = offload->report.outcome;
-    if (process.log == SUNZI_LOG_CALLS) record.threads = cpu_threads_of(to.blas->function);
+    // Finding whom to ask waits for the loader, which a small call must not.
+    if (process.log == SUNZI_LOG_CALLS && !cpu_is_small(shape)) record.threads = cpu_threads_of(to.blas);
     cpu_log(id, record);
 }
 
@@ -105,7 +106,7 @@ static bool handle(struct destination to, const struct sunzi_shape *shape, const
     const enum sunzi_reason objection =
         cpu_decode(to.entry, to.blas->bits, arguments, &call) ? objection_to(&call, to.blas) : SUNZI_REASON_INVALID;
     sunzi_set_arithmetic(programs);
-    struct cpu_attempt attempt = {&call, to.blas->function, process.screen.takes_small,
+    struct cpu_attempt attempt = {&call, to.blas, process.screen.takes_small,
                                   .reason = objection == SUNZI_REASONS ? reason : objection};
     if (attempt.reason == SUNZI_REASON_INVALID) {
         log_attempt(to, shape, &attempt, 0);

@@ -2,7 +2,9 @@
 #ifndef SUNZI_CPU_THREADS_H
 #define SUNZI_CPU_THREADS_H
 
-// For a call that this thread makes now to `function`. 0 if the library does not say.
-int cpu_threads_of(const void *function);
+#include "cpu/blas.h"
+
+// For a call that this thread makes now. 0 if the library does not say.
+int cpu_threads_of(const struct cpu_blas *blas);
 
 #endif

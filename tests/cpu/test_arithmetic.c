@@ -20,7 +20,7 @@ void dgemm_(void);
 static const struct cpu_entry *const gemm = &cpu_entries[CPU_ENTRY_dgemm_];
 
 static void *reference(const struct cpu_entry *entry) {
-    return dlsym(dlopen(given("REFERENCE"), RTLD_LAZY), entry->name);
+    return unhooked(dlopen(given("REFERENCE"), RTLD_LAZY), entry->name);
 }
 
 static int flags_of(void *function, const struct cpu_entry *entry, const struct cpu_call *call) {

@@ -42,13 +42,17 @@ static void measured_rates_are_scaled_to_a_bound_rank(void **state) {
     expect_rates(cpu_rates_of(&section, &rank, 2), 200, 12, 2);
 }
 
+static int threads_of(void *library) {
+    return cpu_threads_of(&(struct cpu_blas){.function = dlsym(library, "dgemm_")});
+}
+
 static void the_blas_is_asked_for_its_threads(void **state) {
     (void)state;
     void *openblas = dlopen(getenv("OPENBLAS"), RTLD_LAZY);
-    assert_int_equal(cpu_threads_of(dlsym(openblas, "dgemm_")), 1);
+    assert_int_equal(threads_of(openblas), 1);
     ((void (*)(int))dlsym(openblas, "openblas_set_num_threads"))(2);
-    assert_int_equal(cpu_threads_of(dlsym(openblas, "dgemm_")), 2);
-    assert_int_equal(cpu_threads_of(dlsym(dlopen(getenv("REFERENCE"), RTLD_LAZY), "dgemm_")), 0);
+    assert_int_equal(threads_of(openblas), 2);
+    assert_int_equal(threads_of(dlopen(getenv("REFERENCE"), RTLD_LAZY)), 0);
 }
 
 // Two cards of the fourth generation and 8 lanes, one of them in a slot of the third.

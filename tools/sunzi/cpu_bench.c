@@ -20,7 +20,7 @@ static const double ENOUGH_SECONDS = 0.5;       // after which no run is begun
 
 static void *library, *dgemm;
 
-int threads_of_blas(void) { return dgemm ? cpu_threads_of(dgemm) : -1; }
+int threads_of_blas(void) { return dgemm ? cpu_threads_of(&(struct cpu_blas){.function = dgemm}) : -1; }
 
 // The library's function for the routine, in any spelling that can be trusted. Null if it has none.
 static void *find_routine(enum sunzi_routine routine, bool is_complex, const struct cpu_entry **found) {
