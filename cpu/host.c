@@ -49,7 +49,7 @@ static double core_rate(void) {
 
 // A core goes by the number of its first thread.
 static int core_of(int cpu) {
-    char folder[sizeof "/sys/devices/system/cpu/cpu2147483647/topology"];
+    char folder[sizeof "/sys/devices/system/cpu/cpu-2147483648/topology"];
     snprintf(folder, sizeof folder, "/sys/devices/system/cpu/cpu%d/topology", cpu);
     return (int)cpu_number_in(folder, "thread_siblings_list", cpu);
 }
