@@ -223,6 +223,9 @@ static void has_a_small_stack(void) {
 
 static void the_smallest_stack_is_enough(void **unused) {
     (void)unused;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // ASan's own frames do not fit
+#endif
     shell("echo 'sm = many' > bad.conf; rm -f small.log");
     assert_lines(output_of(has_a_small_stack, "SUNZI_POLICY=bad.conf SUNZI_MODE=fast SUNZI_LOG=calls"), "warning: ", 2);
     assert_lines(output_of(has_a_small_stack, "SUNZI_LOG=calls SUNZI_LOG_FILE=absent/log"), "warning: cannot write", 1);
