@@ -25,7 +25,7 @@ static void on_cpu(void *entry, const struct cpu_call *call) {
 }
 
 static struct cpu_offload offload_of(struct cpu_limits limits, int threads) {
-    const struct sunzi_tuning tuning = {.precision = 53, .break_even = 100};
+    const struct sunzi_tuning tuning = {.precision = 53, .break_even = 100, .rates.multiprocessors = 24};
     return (struct cpu_offload){.threads = threads, .order = {tuning, limits}, .wants_outcome = true};
 }
 
