@@ -10,7 +10,7 @@ struct cpu_attempt {
     const struct cpu_blas *blas; // which would do it otherwise
     bool takes_small;            // the screen's
 
-    bool done; // if not, the CPU does the panels that the offload's report does not count
+    bool done; // if not, the CPU does the shipments that the offload's report does not count
     enum sunzi_reason reason;
     int blas_threads;
     struct cpu_offload offload;

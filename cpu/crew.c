@@ -14,9 +14,9 @@
 #include "base/thread.h"
 
 enum {
-    PIECE_BYTES = 256 << 10,
-    TOUCH_PIECE_BYTES = 2 << 20, // a huge page, which two threads would each clear
-    PAGE_BYTES = 4096,           // the smallest
+    PORTION_BYTES = 256 << 10,
+    TOUCH_PORTION_BYTES = 2 << 20, // a huge page, which two threads would each clear
+    PAGE_BYTES = 4096,             // the smallest
     CACHE_LINE = 64,
     SMALL_CREW = 4,     // from this size on, the caller serves the card better by staying free
     TOUCHER_EVERY = 4,  // page faults scale badly, so some threads start on them at once
@@ -26,13 +26,13 @@ enum {
     IDLE_SECONDS = 2,
 };
 
-// A piece is claimed by counting `unclaimed` down. The copy is then safe to read, as it cannot be done without it.
+// A portion is claimed by counting `unclaimed` down. The copy is then safe to read, as it cannot be done without it.
 static struct lane {
     _Alignas(CACHE_LINE) _Atomic int64_t unclaimed, unfinished, turn;
     _Atomic enum cpu_motion motion;
     atomic_bool has_failed;
     struct cpu_copy copy;
-    int64_t pieces, piece_entries;
+    int64_t portions, portion_entries;
 } lanes[CPU_LANES];
 
 static _Alignas(CACHE_LINE) atomic_int posts; // which sleeping threads wait on
@@ -66,7 +66,7 @@ static void move(struct lane *lane, int64_t first, int64_t end) {
     }
 }
 
-// The oldest of the most urgent copies that have a piece left, or null.
+// The oldest of the most urgent copies that have a portion left, or null.
 static struct lane *next_lane(bool touches_first) {
     struct lane *best = NULL;
     int best_urgency = 0;
@@ -81,14 +81,14 @@ static struct lane *next_lane(bool touches_first) {
 }
 
 // False if there was nothing to do.
-static bool do_piece(bool touches_first) {
+static bool do_portion(bool touches_first) {
     struct lane *lane = next_lane(touches_first);
     if (!lane) return false;
     int64_t left = lane->unclaimed;
     while (left > 0 && !atomic_compare_exchange_weak(&lane->unclaimed, &left, left - 1)) continue;
     if (left <= 0) return true;
-    const int64_t offset = (lane->pieces - left) * lane->piece_entries;
-    move(lane, lane->copy.first + offset, lane->copy.first + MIN(offset + lane->piece_entries, lane->copy.count));
+    const int64_t offset = (lane->portions - left) * lane->portion_entries;
+    move(lane, lane->copy.first + offset, lane->copy.first + MIN(offset + lane->portion_entries, lane->copy.count));
     lane->unfinished--;
     return true;
 }
@@ -128,7 +128,7 @@ static void *work(void *number) {
     for (bool go_on = true; go_on;) {
         if (steps_down()) return NULL;
         const int seen = posts;
-        go_on = do_piece(touches_first) || await_post(seen);
+        go_on = do_portion(touches_first) || await_post(seen);
     }
     workers--;
     return NULL;
@@ -147,18 +147,18 @@ void cpu_crew_post(int index, const struct cpu_copy *copy) {
     struct lane *lane = &lanes[index];
     lane->copy = *copy;
     lane->has_failed = false;
-    lane->piece_entries =
-        (copy->motion == CPU_TOUCH ? TOUCH_PIECE_BYTES : PIECE_BYTES) / (int64_t)copy->block.element_bytes;
-    lane->pieces = (copy->count + lane->piece_entries - 1) / lane->piece_entries;
-    if (lane->pieces == 1) {
+    lane->portion_entries =
+        (copy->motion == CPU_TOUCH ? TOUCH_PORTION_BYTES : PORTION_BYTES) / (int64_t)copy->block.element_bytes;
+    lane->portions = (copy->count + lane->portion_entries - 1) / lane->portion_entries;
+    if (lane->portions == 1) {
         move(lane, copy->first, copy->first + copy->count);
         return;
     }
     static int64_t turns;
     lane->motion = copy->motion;
     lane->turn = turns++;
-    lane->unfinished = lane->pieces;
-    lane->unclaimed = lane->pieces;
+    lane->unfinished = lane->portions;
+    lane->unclaimed = lane->portions;
     posts++;
     if (sleepers) syscall(SYS_futex, &posts, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
 }
@@ -177,5 +177,5 @@ void cpu_crew_cancel(int lane) { lanes[lane].unfinished -= atomic_exchange(&lane
 
 void cpu_crew_help(void) {
     static unsigned look;
-    if (workers >= SMALL_CREW || !do_piece(false)) pause_briefly(++look);
+    if (workers >= SMALL_CREW || !do_portion(false)) pause_briefly(++look);
 }

@@ -42,7 +42,7 @@ bool cpu_crew_test(struct cpu_block block, cpu_test *test);
 // Drops what has not been begun.
 void cpu_crew_cancel(int lane);
 
-// For a caller that has to wait: does a piece of some copy if the crew is small, and otherwise pauses.
+// For a caller that has to wait: does a portion of some copy if the crew is small, and otherwise pauses.
 void cpu_crew_help(void);
 
 #endif

@@ -47,7 +47,7 @@ double cpu_seconds_at_stake(const struct cpu_rates *rates, const struct sunzi_sh
 struct cpu_order cpu_order_of(const struct sunzi_card *card) {
     struct cpu_order order = {.tuning = sunzi_tuning_of(card)};
     if (!order.tuning.auto_workspace) order.tuning.workspace /= 2;
-    order.limits = (struct cpu_limits){order.tuning.workspace, CPU_PANEL_SIDE, CPU_CHUNK_BYTES};
+    order.limits = (struct cpu_limits){order.tuning.workspace, CPU_SHIPMENT_SIDE, CPU_CHUNK_BYTES};
     return order;
 }
 
@@ -56,18 +56,18 @@ static double flops_of(const struct cpu_call *call) {
     return sunzi_flops(&shape);
 }
 
-// The first panel stands for all. The link and the card overlap but for about one row of panels.
+// The first shipment stands for all. The link and the card overlap but for about one row of shipments.
 static struct cpu_forecast predict_pass(const struct cpu_pass *pass, const struct cpu_order *order, double link_rate) {
-    const struct cpu_call term = cpu_panel_at(pass, 0, 0).terms[0];
+    const struct cpu_call summand = cpu_shipment_at(pass, 0, 0).summands[0];
     struct sunzi_product product;
-    (void)cpu_describe(&term, &product); // a part of a valid call
-    const struct sunzi_request request = cpu_request_of(&term, &product);
+    (void)cpu_describe(&summand, &product); // a part of a valid call
+    const struct sunzi_request request = cpu_request_of(&summand, &product);
     const struct sunzi_forecast engine = sunzi_predict(&request, &order->tuning);
-    const double c_bytes = (double)cpu_panel_count(pass) * (double)pass->panel_bytes;
+    const double c_bytes = (double)cpu_shipment_count(pass) * (double)pass->shipment_bytes;
     struct cpu_forecast forecast = {.status = engine.status,
                                     .link = ((double)pass->operand_bytes + (1 + cpu_reads_c(&pass->call)) * c_bytes) /
                                             link_rate,
-                                    .card = engine.seconds * flops_of(&pass->call) / flops_of(&term)};
+                                    .card = engine.seconds * flops_of(&pass->call) / flops_of(&summand)};
     forecast.total = PASS_SECONDS + MAX(forecast.link, forecast.card) +
                      MIN(forecast.link, forecast.card) / MAX((double)pass->down, (double)pass->across);
     return forecast;

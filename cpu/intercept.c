@@ -74,8 +74,8 @@ static void finish_on_cpu(struct destination to, const struct cpu_arguments *arg
                           const struct cpu_attempt *attempt) {
     const struct cpu_offload *offload = &attempt->offload;
     inside = (struct inside){__builtin_frame_address(0), to.blas->function};
-    if (offload->report.panels)
-        cpu_finish(attempt->call, &offload->order.limits, offload->report.panels, run_on_cpu, &to);
+    if (offload->report.shipments)
+        cpu_finish(attempt->call, &offload->order.limits, offload->report.shipments, run_on_cpu, &to);
     else
         cpu_invoke(to.blas->function, arguments);
     inside.frame = NULL;

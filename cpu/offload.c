@@ -29,7 +29,7 @@ static bool add_to_footprint(void *context, const struct cpu_pass *pass) {
 }
 
 // Asking what is free is slow, so a station that need not grow does not. Passes that are smaller than a chunk would
-// lose to the CPU. Once panels have been counted, the passes must stay as they are.
+// lose to the CPU. Once shipments have been counted, the passes must stay as they are.
 static CUresult reserve(struct cpu_station *station, const struct cpu_call *call, struct cpu_limits *limits,
                         bool may_shrink, struct footprint *needs) {
     for (;;) {
@@ -48,14 +48,14 @@ static CUresult reserve(struct cpu_station *station, const struct cpu_call *call
 
 static bool run_pass(void *context, const struct cpu_pass *pass) {
     struct cpu_run *run = context;
-    if (run->to_skip >= cpu_panel_count(pass))
-        run->to_skip -= cpu_panel_count(pass);
+    if (run->to_skip >= cpu_shipment_count(pass))
+        run->to_skip -= cpu_shipment_count(pass);
     else
         cpu_run_pass(run, pass);
     return cpu_goes_on(run->report);
 }
 
-// Does the panels that the report does not count yet.
+// Does the shipments that the report does not count yet.
 static void run_rest(struct cpu_station *station, const struct cpu_call *call, struct cpu_offload *offload) {
     struct cpu_run run = {.station = station,
                           .tuning = &offload->order.tuning,
@@ -63,7 +63,7 @@ static void run_rest(struct cpu_station *station, const struct cpu_call *call, s
                           .wants_outcome = offload->wants_outcome,
                           .report = &offload->report,
                           .pause_after = cpu_now() + offload->patience,
-                          .to_skip = offload->report.panels};
+                          .to_skip = offload->report.shipments};
     if (!offload->is_quiet) run.test = offload->flushes ? cpu_are_normal_or_zero : cpu_are_finite;
     cpu_walk_passes(call, &offload->order.limits, run_pass, &run);
 }
@@ -75,11 +75,12 @@ static bool inputs_pass(const struct cpu_call *call, cpu_test *test) {
            (!cpu_reads_c(call) || cpu_crew_test(cpu_block_c(call), test));
 }
 
-// Only the CPU's BLAS can say which flags a result with Inf or NaN stands for, so it gets that panel and the rest. But
-// NaN often marks missing data, and a product that only hands it on raises nothing. A solve's growth has no such bound.
+// Only the CPU's BLAS can say which flags a result with Inf or NaN stands for, so it gets that shipment and the rest.
+// But NaN often marks missing data, and a product that only hands it on raises nothing. A solve's growth has no such
+// bound.
 static void run_call(struct cpu_station *station, const struct cpu_call *call, struct cpu_offload *offload) {
     struct cpu_report *report = &offload->report;
-    if (offload->flushes && !report->panels && !inputs_pass(call, cpu_are_not_tiny)) {
+    if (offload->flushes && !report->shipments && !inputs_pass(call, cpu_are_not_tiny)) {
         report->stop = CPU_STOP_OPERANDS;
         return;
     }
@@ -111,7 +112,7 @@ bool cpu_resume(const struct cpu_call *call, struct cpu_offload *offload) {
     struct cpu_limits *limits = &offload->order.limits;
     struct footprint needs;
     CUresult result = cpu_station_enter(station, offload->ordinal);
-    if (!result) result = reserve(station, call, limits, !report->panels, &needs);
+    if (!result) result = reserve(station, call, limits, !report->shipments, &needs);
     if (result) {
         report->status = result == CUDA_ERROR_OUT_OF_MEMORY ? SUNZI_NO_MEMORY : SUNZI_DRIVER_ERROR;
     } else {

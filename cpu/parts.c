@@ -28,24 +28,24 @@ static struct cpu_call gemm_into(const struct cpu_call *call, struct cpu_range r
 }
 
 static int update_off_diagonal(const struct cpu_call *call, struct cpu_range rows, struct cpu_range columns,
-                               struct cpu_call *terms) {
-    terms[0] = gemm_into(call, rows, columns);
-    terms[0].op_b = (char)(call->op_a == 'N' ? mirror_op(call) : 'N');
-    terms[0].a = from(call, call->a, call->op_a, rows.first, 0);
-    terms[0].b = from(call, call->b, call->op_a, columns.first, 0);
+                               struct cpu_call *summands) {
+    summands[0] = gemm_into(call, rows, columns);
+    summands[0].op_b = (char)(call->op_a == 'N' ? mirror_op(call) : 'N');
+    summands[0].a = from(call, call->a, call->op_a, rows.first, 0);
+    summands[0].b = from(call, call->b, call->op_a, columns.first, 0);
     if (cpu_form(call) == SUNZI_FORM_RANK_K) return 1;
-    terms[1] = terms[0];
-    terms[1].a = from(call, call->b, call->op_a, rows.first, 0);
-    terms[1].b = from(call, call->a, call->op_a, columns.first, 0);
-    if (cpu_is_hermitian(call)) terms[1].alpha[1] = -call->alpha[1];
-    set(terms[1].beta, 1);
+    summands[1] = summands[0];
+    summands[1].a = from(call, call->b, call->op_a, rows.first, 0);
+    summands[1].b = from(call, call->a, call->op_a, columns.first, 0);
+    if (cpu_is_hermitian(call)) summands[1].alpha[1] = -call->alpha[1];
+    set(summands[1].beta, 1);
     return 2;
 }
 
 int cpu_rectangle(const struct cpu_call *call, struct cpu_range rows, struct cpu_range columns,
-                  struct cpu_call *terms) {
-    if (cpu_is_update(call) && rows.first != columns.first) return update_off_diagonal(call, rows, columns, terms);
-    struct cpu_call *part = &terms[0];
+                  struct cpu_call *summands) {
+    if (cpu_is_update(call) && rows.first != columns.first) return update_off_diagonal(call, rows, columns, summands);
+    struct cpu_call *part = &summands[0];
     *part = *call;
     part->m = rows.size;
     part->n = columns.size;

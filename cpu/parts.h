@@ -8,12 +8,13 @@ struct cpu_range {
     int64_t first, size;
 };
 
-enum { CPU_MOST_PARTS = 4, CPU_MOST_TERMS = 2 };
+enum { CPU_MOST_PARTS = 4, CPU_MOST_SUMMANDS = 2 };
 
 // The calls that make a rectangle of C. With a side, it must span the square matrix. In an update it must be a square
 // on the diagonal, or lie in C's triangle. Returns their number, which is 2 off a rank-2k update's diagonal, and
 // otherwise 1.
-int cpu_rectangle(const struct cpu_call *call, struct cpu_range rows, struct cpu_range columns, struct cpu_call *terms);
+int cpu_rectangle(const struct cpu_call *call, struct cpu_range rows, struct cpu_range columns,
+                  struct cpu_call *summands);
 
 enum cpu_cut {
     CPU_CUT_ROWS,     // as cpu_rectangle allows

@@ -4,28 +4,28 @@
 
 enum {
     GRANULES_A_SIDE = 8,
-    FEWEST_LARGE_PANELS = 8, // with fewer, too little would overlap, so panels have half the side
+    FEWEST_LARGE_SHIPMENTS = 8, // with fewer, too little would overlap, so shipments have half the side
 };
 
 static int64_t divided_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static int64_t granule_of(const struct cpu_limits *limits) { return limits->panel_side / GRANULES_A_SIDE; }
+static int64_t granule_of(const struct cpu_limits *limits) { return limits->shipment_side / GRANULES_A_SIDE; }
 
-// The size of equal pieces of about `most`.
-static int64_t piece_of(int64_t size, int64_t most, int64_t granule) {
-    const int64_t piece = divided_up(size, divided_up(size, most));
-    return MIN(divided_up(piece, granule) * granule, size);
+// The size of equal portions of about `most`.
+static int64_t portion_of(int64_t size, int64_t most, int64_t granule) {
+    const int64_t portion = divided_up(size, divided_up(size, most));
+    return MIN(divided_up(portion, granule) * granule, size);
 }
 
-// Beside a square operand, a panel is a strip that spans it and has half a side of lines. At this order such a strip is
-// as large as a complex square panel.
+// Beside a square operand, a shipment is a strip that spans it and has half a side of lines. At this order such a strip
+// is as large as a complex square shipment.
 static int64_t largest_order(const struct cpu_call *call, const struct cpu_limits *limits) {
-    return (call->is_complex ? 2 : 4) * limits->panel_side;
+    return (call->is_complex ? 2 : 4) * limits->shipment_side;
 }
 
-static void shape_panels(struct cpu_pass *pass, const struct cpu_limits *limits) {
+static void shape_shipments(struct cpu_pass *pass, const struct cpu_limits *limits) {
     const struct cpu_call *call = &pass->call;
-    const int64_t full = limits->panel_side;
-    const bool is_large = (double)call->m * (double)call->n >= (double)(FEWEST_LARGE_PANELS * full * full);
+    const int64_t full = limits->shipment_side;
+    const bool is_large = (double)call->m * (double)call->n >= (double)(FEWEST_LARGE_SHIPMENTS * full * full);
     const int64_t side = is_large ? full : full / 2;
     int64_t rows = side;
     int64_t columns = side;
@@ -33,12 +33,12 @@ static void shape_panels(struct cpu_pass *pass, const struct cpu_limits *limits)
         const int64_t lines = MAX(full / 2, side * side / call->k);
         rows = call->side == 'L' ? call->m : lines;
         columns = call->side == 'L' ? lines : call->n;
-    } else if (!cpu_is_update(call)) { // a thin C has long panels
+    } else if (!cpu_is_update(call)) { // a thin C has long shipments
         rows = side * side / MIN(call->n, side);
         columns = side * side / MIN(call->m, side);
     }
-    pass->rows = piece_of(call->m, rows, granule_of(limits));
-    pass->columns = piece_of(call->n, columns, granule_of(limits));
+    pass->rows = portion_of(call->m, rows, granule_of(limits));
+    pass->columns = portion_of(call->n, columns, granule_of(limits));
     pass->down = divided_up(call->m, pass->rows);
     pass->across = divided_up(call->n, pass->columns);
 }
@@ -53,10 +53,10 @@ static bool fits(struct cpu_pass *pass, const struct cpu_limits *limits) {
     const double elements = (double)a.height * (double)a.width + has_b * (double)b.height * (double)b.width;
     if (elements * (double)a.element_bytes > (double)limits->card_bytes) return false;
 
-    shape_panels(pass, limits);
-    pass->slots = (int)MIN(cpu_panel_count(pass), CPU_PANEL_SLOTS);
+    shape_shipments(pass, limits);
+    pass->slots = (int)MIN(cpu_shipment_count(pass), CPU_SHIPMENT_SLOTS);
     pass->most_blocks = pass->down + pass->across;
-    pass->panel_bytes = cpu_aligned((size_t)(pass->rows * pass->columns) * a.element_bytes);
+    pass->shipment_bytes = cpu_aligned((size_t)(pass->rows * pass->columns) * a.element_bytes);
     pass->operand_bytes = cpu_aligned((size_t)elements * a.element_bytes) + (size_t)pass->most_blocks * CPU_ALIGNMENT;
     return cpu_card_bytes(pass) <= limits->card_bytes;
 }
@@ -92,24 +92,24 @@ bool cpu_walk_passes(const struct cpu_call *call, const struct cpu_limits *limit
     return count || visit(context, &pass);
 }
 
-int64_t cpu_panel_count(const struct cpu_pass *pass) {
+int64_t cpu_shipment_count(const struct cpu_pass *pass) {
     return cpu_is_update(&pass->call) ? pass->down * (pass->down + 1) / 2 : pass->down * pass->across;
 }
 
-static struct cpu_range nth_piece(int64_t index, int64_t piece, int64_t size) {
-    return (struct cpu_range){index * piece, MIN(piece, size - index * piece)};
+static struct cpu_range nth_portion(int64_t index, int64_t portion, int64_t size) {
+    return (struct cpu_range){index * portion, MIN(portion, size - index * portion)};
 }
 
-struct cpu_panel cpu_panel_at(const struct cpu_pass *pass, int64_t down, int64_t across) {
-    struct cpu_panel panel;
-    panel.count = cpu_rectangle(&pass->call, nth_piece(down, pass->rows, pass->call.m),
-                                nth_piece(across, pass->columns, pass->call.n), panel.terms);
-    return panel;
+struct cpu_shipment cpu_shipment_at(const struct cpu_pass *pass, int64_t down, int64_t across) {
+    struct cpu_shipment shipment;
+    shipment.count = cpu_rectangle(&pass->call, nth_portion(down, pass->rows, pass->call.m),
+                                   nth_portion(across, pass->columns, pass->call.n), shipment.summands);
+    return shipment;
 }
 
-// The finished panels form a growing square, so that the most can be done with the bands that have been sent so far.
-bool cpu_walk_panels(const struct cpu_pass *pass, bool (*visit)(void *context, const struct cpu_panel *panel),
-                     void *context) {
+// The finished shipments form a growing square, so that the most can be done with the belts that have been sent so far.
+bool cpu_walk_shipments(const struct cpu_pass *pass, bool (*visit)(void *context, const struct cpu_shipment *shipment),
+                        void *context) {
     const bool is_update = cpu_is_update(&pass->call);
     for (int64_t shell = 0; shell < MAX(pass->down, pass->across); shell++) {
         const int64_t in_row = shell < pass->down ? MIN(shell, pass->across) : 0;
@@ -118,8 +118,8 @@ bool cpu_walk_panels(const struct cpu_pass *pass, bool (*visit)(void *context, c
             const int64_t down = i < in_row ? shell : i - in_row;
             const int64_t across = i < in_row ? i : shell;
             if (is_update && (pass->call.uplo == 'L' ? down < across : down > across)) continue;
-            const struct cpu_panel panel = cpu_panel_at(pass, down, across);
-            if (!visit(context, &panel)) return false;
+            const struct cpu_shipment shipment = cpu_shipment_at(pass, down, across);
+            if (!visit(context, &shipment)) return false;
         }
     }
     return true;
@@ -131,16 +131,16 @@ struct rest {
     void *context;
 };
 
-static bool finish_panel(void *context, const struct cpu_panel *panel) {
+static bool finish_shipment(void *context, const struct cpu_shipment *shipment) {
     struct rest *rest = context;
-    for (int i = 0; i < panel->count && !rest->to_skip; i++) rest->run(rest->context, &panel->terms[i]);
+    for (int i = 0; i < shipment->count && !rest->to_skip; i++) rest->run(rest->context, &shipment->summands[i]);
     if (rest->to_skip) rest->to_skip--;
     return true;
 }
 
 static bool finish_pass(void *context, const struct cpu_pass *pass) {
     struct rest *rest = context;
-    if (rest->to_skip) return cpu_walk_panels(pass, finish_panel, rest);
+    if (rest->to_skip) return cpu_walk_shipments(pass, finish_shipment, rest);
     rest->run(rest->context, &pass->call);
     return true;
 }

@@ -1,10 +1,10 @@
 // Three streams and the crew work side by side:
 //
-//     A, B, C -> pack -> chunk slots -> IN -> the card -> WORK -> OUT -> panel slots -> test -> unpack -> C
+//     A, B, C -> pack -> chunk slots -> IN -> the card -> WORK -> OUT -> shipment slots -> test -> unpack -> C
 //
-// The calling thread makes every driver call. It goes through the panels in order, and whenever it must wait, it moves
-// on whatever is ready. The card never touches the program's memory, and a panel is unpacked only once the driver has
-// said that all of it is back. So a failure leaves each panel either finished or untouched.
+// The calling thread makes every driver call. It goes through the shipments in order, and whenever it must wait, it
+// moves on whatever is ready. The card never touches the program's memory, and a shipment is unpacked only once the
+// driver has said that all of it is back. So a failure leaves each shipment either finished or untouched.
 #include "cpu/pipeline.h"
 
 #include <stdlib.h>
@@ -14,7 +14,11 @@
 #include "cpu/signals.h"
 #include "ptx/base/outcome.h"
 
-enum { CHUNK_LANES = 0, PANEL_LANES = CHUNK_LANES + CPU_CHUNK_SLOTS, TOUCH_LANE = PANEL_LANES + CPU_PANEL_SLOTS };
+enum {
+    CHUNK_LANES = 0,
+    SHIPMENT_LANES = CHUNK_LANES + CPU_CHUNK_SLOTS,
+    TOUCH_LANE = SHIPMENT_LANES + CPU_SHIPMENT_SLOTS
+};
 _Static_assert((int)TOUCH_LANE < (int)CPU_LANES, "each slot has a lane of its own");
 
 struct resident {
@@ -34,36 +38,36 @@ struct pipeline {
     int64_t resident_count;
     CUdeviceptr vacant; // where the next one goes
 
-    // Chunks and panels are numbered in order, and take their slots in turn. These count those past each stage.
+    // Chunks and shipments are numbered in order, and take their slots in turn. These count those past each stage.
     int64_t chunks_posted, chunks_queued, chunks_sent;
-    int64_t panels_queued, panels_back, panels_passed, panels_unpacked;
+    int64_t shipments_queued, shipments_back, shipments_passed, shipments_unpacked;
     struct chunk {
         CUdeviceptr to;
         size_t bytes;
     } chunks[CPU_CHUNK_SLOTS];
     struct slot {
         struct cpu_block block;
-        struct sunzi_ticket *tickets[CPU_MOST_TERMS];
-    } slots[CPU_PANEL_SLOTS];
+        struct sunzi_ticket *tickets[CPU_MOST_SUMMANDS];
+    } slots[CPU_SHIPMENT_SLOTS];
 };
 
 double cpu_now(void) { return 1e-9 * (double)sunzi_now_ns(); }
 
 size_t cpu_pinned_bytes(const struct cpu_pass *pass, size_t chunk_bytes) {
-    return CPU_CHUNK_SLOTS * chunk_bytes + (size_t)pass->slots * pass->panel_bytes;
+    return CPU_CHUNK_SLOTS * chunk_bytes + (size_t)pass->slots * pass->shipment_bytes;
 }
 
 static char *chunk_buffer(const struct pipeline *p, int slot) {
     return p->run->station->pinned + (size_t)slot * p->run->chunk_bytes;
 }
-static char *panel_buffer(const struct pipeline *p, int slot) {
-    return chunk_buffer(p, CPU_CHUNK_SLOTS) + (size_t)slot * p->pass->panel_bytes;
+static char *shipment_buffer(const struct pipeline *p, int slot) {
+    return chunk_buffer(p, CPU_CHUNK_SLOTS) + (size_t)slot * p->pass->shipment_bytes;
 }
-static CUdeviceptr panel_on_card(const struct pipeline *p, int slot) {
-    return p->run->station->on_card + (size_t)slot * p->pass->panel_bytes;
+static CUdeviceptr shipment_on_card(const struct pipeline *p, int slot) {
+    return p->run->station->on_card + (size_t)slot * p->pass->shipment_bytes;
 }
 static int chunk_slot(int64_t number) { return (int)(number % CPU_CHUNK_SLOTS); }
-static int panel_slot(const struct pipeline *p, int64_t number) { return (int)(number % p->pass->slots); }
+static int shipment_slot(const struct pipeline *p, int64_t number) { return (int)(number % p->pass->slots); }
 
 static bool is_well(const struct pipeline *p) { return cpu_goes_on(p->run->report); }
 
@@ -91,11 +95,11 @@ static bool hand_over(struct pipeline *p, enum cpu_stream from, enum cpu_stream 
 
 // A ticket that the card may still write is left to it.
 static void close_tickets(struct slot *slot, struct sunzi_outcome *sum) {
-    for (int i = 0; i < CPU_MOST_TERMS && slot->tickets[i]; i++) {
+    for (int i = 0; i < CPU_MOST_SUMMANDS && slot->tickets[i]; i++) {
         const struct sunzi_progress progress = sunzi_ticket_read(slot->tickets[i]);
         if (sum) {
             add_outcome(sum, &progress.outcome);
-            sum->runs = 1; // the panels are parts of one call
+            sum->runs = 1; // the shipments are parts of one call
         }
         if (progress.final) sunzi_ticket_release(slot->tickets[i]);
         slot->tickets[i] = NULL;
@@ -114,42 +118,45 @@ static void queue_packed_chunks(struct pipeline *p) {
     }
 }
 
-static void test_returned_panels(struct pipeline *p) {
-    while (is_well(p) && p->panels_back < p->panels_queued) {
-        const int slot = panel_slot(p, p->panels_back);
-        if (!has_happened(p, CPU_PANEL_BACK + slot)) break;
+static void test_returned_shipments(struct pipeline *p) {
+    while (is_well(p) && p->shipments_back < p->shipments_queued) {
+        const int slot = shipment_slot(p, p->shipments_back);
+        if (!has_happened(p, CPU_SHIPMENT_BACK + slot)) break;
         struct cpu_block packed = p->slots[slot].block;
-        packed.matrix = (struct cpu_matrix){panel_buffer(p, slot), packed.height};
+        packed.matrix = (struct cpu_matrix){shipment_buffer(p, slot), packed.height};
         const int64_t count = p->run->test ? packed.height * packed.width : 0;
-        cpu_crew_post(PANEL_LANES + slot, &(struct cpu_copy){CPU_TEST, packed, .count = count, .test = p->run->test});
-        p->panels_back++;
+        cpu_crew_post(SHIPMENT_LANES + slot,
+                      &(struct cpu_copy){CPU_TEST, packed, .count = count, .test = p->run->test});
+        p->shipments_back++;
     }
 }
 
-static void unpack_tested_panels(struct pipeline *p) {
-    while (is_well(p) && p->panels_passed < p->panels_back) {
-        const int slot = panel_slot(p, p->panels_passed);
-        if (!cpu_crew_is_done(PANEL_LANES + slot)) break;
-        if (!cpu_crew_has_passed(PANEL_LANES + slot)) {
+static void unpack_tested_shipments(struct pipeline *p) {
+    while (is_well(p) && p->shipments_passed < p->shipments_back) {
+        const int slot = shipment_slot(p, p->shipments_passed);
+        if (!cpu_crew_is_done(SHIPMENT_LANES + slot)) break;
+        if (!cpu_crew_has_passed(SHIPMENT_LANES + slot)) {
             p->run->report->stop = CPU_STOP_RESULT;
             break;
         }
         const struct cpu_block *block = &p->slots[slot].block;
-        cpu_crew_post(PANEL_LANES + slot, &(struct cpu_copy){CPU_UNPACK, *block, .count = block->height * block->width,
-                                                             .buffer = panel_buffer(p, slot)});
+        cpu_crew_post(SHIPMENT_LANES + slot,
+                      &(struct cpu_copy){CPU_UNPACK, *block, .count = block->height * block->width,
+                                         .buffer = shipment_buffer(p, slot)});
         close_tickets(&p->slots[slot], &p->run->report->outcome);
-        p->panels_passed++;
-        p->run->report->panels++;
+        p->shipments_passed++;
+        p->run->report->shipments++;
         cpu_station_note_progress();
     }
-    while (p->panels_unpacked < p->panels_passed && cpu_crew_is_done(PANEL_LANES + panel_slot(p, p->panels_unpacked)))
-        p->panels_unpacked++;
+    while (p->shipments_unpacked < p->shipments_passed &&
+           cpu_crew_is_done(SHIPMENT_LANES + shipment_slot(p, p->shipments_unpacked)))
+        p->shipments_unpacked++;
 }
 
 static void advance(struct pipeline *p) {
     queue_packed_chunks(p);
-    test_returned_panels(p);
-    unpack_tested_panels(p);
+    test_returned_shipments(p);
+    unpack_tested_shipments(p);
 }
 
 static void bide(struct pipeline *p, enum cpu_wait wait) {
@@ -169,9 +176,9 @@ static bool await_chunk_slot(struct pipeline *p) {
     return is_well(p);
 }
 
-static bool await_panels(struct pipeline *p, int64_t count) {
-    while (is_well(p) && p->panels_unpacked < count)
-        bide(p, p->panels_unpacked < p->panels_back ? CPU_WAIT_UNPACK : CPU_WAIT_CARD);
+static bool await_shipments(struct pipeline *p, int64_t count) {
+    while (is_well(p) && p->shipments_unpacked < count)
+        bide(p, p->shipments_unpacked < p->shipments_back ? CPU_WAIT_UNPACK : CPU_WAIT_CARD);
     return is_well(p);
 }
 
@@ -194,7 +201,7 @@ static bool is_same_block(const struct cpu_block *x, const struct cpu_block *y) 
            x->width == y->width && x->triangle == y->triangle;
 }
 
-// Sends the block unless an earlier panel did.
+// Sends the block unless an earlier shipment did.
 static struct cpu_matrix operand_on_card(struct pipeline *p, struct cpu_block block) {
     struct resident *resident = p->residents;
     while (resident < p->residents + p->resident_count && !is_same_block(&resident->block, &block)) resident++;
@@ -207,55 +214,56 @@ static struct cpu_matrix operand_on_card(struct pipeline *p, struct cpu_block bl
     return (struct cpu_matrix){(char *)resident->on_card, block.height};
 }
 
-static bool launch(struct pipeline *p, struct cpu_call term, struct cpu_matrix c, struct sunzi_ticket **ticket) {
-    const struct cpu_matrix a = operand_on_card(p, cpu_block_a(&term));
-    term.b = cpu_is_in_place(&term) ? c : operand_on_card(p, cpu_block_b(&term));
-    term.a = a;
-    term.c = c;
+static bool launch(struct pipeline *p, struct cpu_call summand, struct cpu_matrix c, struct sunzi_ticket **ticket) {
+    const struct cpu_matrix a = operand_on_card(p, cpu_block_a(&summand));
+    summand.b = cpu_is_in_place(&summand) ? c : operand_on_card(p, cpu_block_b(&summand));
+    summand.a = a;
+    summand.c = c;
     while (is_well(p) && p->chunks_queued < p->chunks_posted) bide(p, CPU_WAIT_PACK);
     if (!is_well(p) || !hand_over(p, CPU_STREAM_IN, CPU_STREAM_WORK)) return false;
 
     struct sunzi_product product;
-    (void)cpu_describe(&term, &product); // a part of a valid call
-    const struct sunzi_request request = cpu_request_of(&term, &product);
+    (void)cpu_describe(&summand, &product); // a part of a valid call
+    const struct sunzi_request request = cpu_request_of(&summand, &product);
     p->run->report->status =
         sunzi_run(&request, p->run->tuning, p->streams[CPU_STREAM_WORK], p->run->wants_outcome ? ticket : NULL);
     account(p, CPU_WAIT_LAUNCH);
     return is_well(p);
 }
 
-static bool queue_panel(void *context, const struct cpu_panel *panel) {
+static bool queue_shipment(void *context, const struct cpu_shipment *shipment) {
     struct pipeline *p = context;
     if (p->run->to_skip) {
         p->run->to_skip--;
         return true;
     }
     if (p->run->has_queued && p->clock >= p->run->pause_after && cpu_signal_waits()) {
-        if (await_panels(p, p->panels_queued)) p->run->report->stop = CPU_STOP_SIGNAL;
+        if (await_shipments(p, p->shipments_queued)) p->run->report->stop = CPU_STOP_SIGNAL;
         return false;
     }
     p->run->has_queued = true;
     // The operands need no slot, so they are on their way while this waits for one.
-    (void)operand_on_card(p, cpu_block_a(&panel->terms[0]));
-    if (!cpu_is_in_place(&panel->terms[0])) (void)operand_on_card(p, cpu_block_b(&panel->terms[0]));
-    if (!await_panels(p, p->panels_queued + 1 - p->pass->slots)) return false;
+    (void)operand_on_card(p, cpu_block_a(&shipment->summands[0]));
+    if (!cpu_is_in_place(&shipment->summands[0])) (void)operand_on_card(p, cpu_block_b(&shipment->summands[0]));
+    if (!await_shipments(p, p->shipments_queued + 1 - p->pass->slots)) return false;
 
-    const int index = panel_slot(p, p->panels_queued);
+    const int index = shipment_slot(p, p->shipments_queued);
     struct slot *slot = &p->slots[index];
-    const CUdeviceptr on_card = panel_on_card(p, index);
-    slot->block = cpu_block_c(&panel->terms[0]);
-    if (cpu_reads_c(&panel->terms[0])) send(p, &slot->block, on_card);
-    for (int i = 0; i < panel->count; i++)
-        if (!launch(p, panel->terms[i], (struct cpu_matrix){(char *)on_card, slot->block.height}, &slot->tickets[i]))
+    const CUdeviceptr on_card = shipment_on_card(p, index);
+    slot->block = cpu_block_c(&shipment->summands[0]);
+    if (cpu_reads_c(&shipment->summands[0])) send(p, &slot->block, on_card);
+    for (int i = 0; i < shipment->count; i++)
+        if (!launch(p, shipment->summands[i], (struct cpu_matrix){(char *)on_card, slot->block.height},
+                    &slot->tickets[i]))
             return false;
 
     CUstream out = p->streams[CPU_STREAM_OUT];
     const size_t bytes = cpu_packed_bytes(&slot->block);
     if (!hand_over(p, CPU_STREAM_WORK, CPU_STREAM_OUT) ||
-        !check(p, p->cu->cuMemcpyDtoHAsync(panel_buffer(p, index), on_card, bytes, out)) ||
-        !check(p, p->cu->cuEventRecord(p->events[CPU_PANEL_BACK + index], out)))
+        !check(p, p->cu->cuMemcpyDtoHAsync(shipment_buffer(p, index), on_card, bytes, out)) ||
+        !check(p, p->cu->cuEventRecord(p->events[CPU_SHIPMENT_BACK + index], out)))
         return false;
-    p->panels_queued++;
+    p->shipments_queued++;
     p->run->report->bytes_out += bytes;
     advance(p);
     return is_well(p);
@@ -281,9 +289,9 @@ void cpu_run_pass(struct cpu_run *run, const struct cpu_pass *pass) {
         run->report->status = SUNZI_NO_MEMORY;
         return;
     }
-    p.vacant = panel_on_card(&p, pass->slots);
+    p.vacant = shipment_on_card(&p, pass->slots);
     start_touching(&pass->call);
-    if (cpu_walk_panels(pass, queue_panel, &p)) await_panels(&p, p.panels_queued);
+    if (cpu_walk_shipments(pass, queue_shipment, &p)) await_shipments(&p, p.shipments_queued);
 
     cpu_crew_cancel(TOUCH_LANE);
     for (int lane = 0; lane < CPU_LANES; lane++)
@@ -292,7 +300,7 @@ void cpu_run_pass(struct cpu_run *run, const struct cpu_pass *pass) {
     (void)p.cu->cuStreamSynchronize(p.streams[CPU_STREAM_WORK]);
     for (int stream = 0; stream < CPU_STREAMS && run->report->stop; stream++)
         if (p.cu->cuStreamSynchronize(p.streams[stream])) run->report->status = SUNZI_DRIVER_ERROR;
-    for (int slot = 0; slot < CPU_PANEL_SLOTS; slot++) close_tickets(&p.slots[slot], NULL);
+    for (int slot = 0; slot < CPU_SHIPMENT_SLOTS; slot++) close_tickets(&p.slots[slot], NULL);
     account(&p, CPU_WAIT_UNPACK);
     free(p.residents);
 }

@@ -20,7 +20,7 @@ enum cpu_wait {
 enum cpu_stop {
     CPU_STOP_NONE,
     CPU_STOP_SIGNAL,   // so that a handler may run
-    CPU_STOP_RESULT,   // a panel failed its test, and was not written back
+    CPU_STOP_RESULT,   // a shipment failed its test, and was not written back
     CPU_STOP_OPERANDS, // they have numbers that the caller's arithmetic might flush to zero
 };
 
@@ -28,7 +28,7 @@ enum cpu_stop {
 struct cpu_report {
     enum sunzi_status status;
     enum cpu_stop stop;
-    int64_t panels;               // that are in the program's memory, which are always the first ones
+    int64_t shipments;            // that are in the program's memory, which are always the first ones
     struct sunzi_outcome outcome; // of those, if asked for
     size_t bytes_in, bytes_out;
     double seconds[CPU_WAITS];
@@ -42,10 +42,10 @@ struct cpu_run {
     size_t chunk_bytes;
     bool wants_outcome;
     struct cpu_report *report;
-    cpu_test *test;     // that a panel must pass before it is written back, or null
+    cpu_test *test;     // that a shipment must pass before it is written back, or null
     double pause_after; // the time from which it stops for a signal, once it has done something
     bool has_queued;
-    int64_t to_skip; // panels that an earlier run finished; it is counted down
+    int64_t to_skip; // shipments that an earlier run finished; it is counted down
 };
 
 size_t cpu_pinned_bytes(const struct cpu_pass *pass, size_t chunk_bytes);

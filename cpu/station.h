@@ -12,8 +12,8 @@ enum {
     CPU_CHUNK_SLOTS = 8,
     // The events.
     CPU_CHUNK_SENT = 0,
-    CPU_PANEL_BACK = CPU_CHUNK_SENT + CPU_CHUNK_SLOTS,
-    CPU_HANDOVER = CPU_PANEL_BACK + CPU_PANEL_SLOTS, // from one stream to the next
+    CPU_SHIPMENT_BACK = CPU_CHUNK_SENT + CPU_CHUNK_SLOTS,
+    CPU_HANDOVER = CPU_SHIPMENT_BACK + CPU_SHIPMENT_SLOTS, // from one stream to the next
     CPU_EVENTS
 };
 

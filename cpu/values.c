@@ -9,7 +9,7 @@ enum {
     ONE = 0x3ff00000,
     INFINITE = 0x7ff00000,
     QUIET_NAN = 0x7ff80000,
-    // A term has three factors, and a sum has under 2^64 terms. So no sum reaches 2^(3 * 256 + 66), and each is a
+    // A term multiplies three numbers, and a sum has under 2^64 terms. So no sum reaches 2^(3 * 256 + 66), and each is a
     // multiple of 2^(-3 * (256 + 52)).
     LARGE = ONE + 256 * BINADE,
     SMALL = ONE - 256 * BINADE,

@@ -1,4 +1,4 @@
-// Adding up outcomes: a graph's replays on the GPU, and a CPU call's panels on the host.
+// Adding up outcomes: a graph's replays on the GPU, and a CPU call's shipments on the host.
 #ifndef SUNZI_PTX_BASE_OUTCOME_H
 #define SUNZI_PTX_BASE_OUTCOME_H
 

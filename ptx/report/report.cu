@@ -1,5 +1,6 @@
 // What a call tells the host when asked: the GPU's choices, and each stage's time.
 #include "ptx/base/kernel.cuh"
+#include "ptx/base/outcome.h"
 
 // Adds this run to the earlier ones, which a graph's call may have. Replays of one node never overlap.
 ACTION_KERNEL(report, report, 1, 1) {
@@ -11,13 +12,7 @@ ACTION_KERNEL(report, report, 1, 1) {
     run.fp64_terms += action.other_terms;
     const sunzi_slate before = *action.slate;
     sunzi_outcome total = before.outcome;
-    total.error = total.runs++ ? fmax(total.error, run.error) : run.error;
-    total.terms += run.terms;
-    total.fp64_terms += run.fp64_terms;
-    total.local_terms += run.local_terms;
-    total.skipped_terms += run.skipped_terms;
-    total.moduli = max(total.moduli, run.moduli);
-    UNROLL for (int stage = 0; stage < SUNZI_STAGES; stage++) total.stage_ns[stage] += run.stage_ns[stage];
+    add_outcome(&total, &run);
     volatile uint64_t &version = action.slate->version;
     version = before.version | 1;
     __threadfence_system();

@@ -1,4 +1,4 @@
-// Calls in many passes and panels, on the mock, against the reference BLAS that REFERENCE names.
+// Calls in many passes and shipments, on the mock, against the reference BLAS that REFERENCE names.
 #include <dlfcn.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,12 +32,12 @@ static struct cpu_offload offload_of(struct cpu_limits limits, int threads) {
 // As the library would, and then checks the result. Frees the problem.
 static bool solve(const struct cpu_entry *entry, struct problem problem, struct cpu_offload *offload) {
     const bool done = cpu_offload(&problem.call, offload);
-    if (!done) cpu_finish(&problem.call, &offload->order.limits, offload->report.panels, on_cpu, (void *)entry);
+    if (!done) cpu_finish(&problem.call, &offload->order.limits, offload->report.shipments, on_cpu, (void *)entry);
     on_cpu((void *)entry, &problem.twin);
     const struct cpu_call *c = &problem.call;
     if (!twins_agree(&problem))
-        fail_msg("%s %c%c%c%c%c m=%ld n=%ld k=%ld, after %ld panels", entry->name, c->side, c->uplo, c->op_a, c->op_b,
-                 c->diagonal, c->m, c->n, c->k, offload->report.panels);
+        fail_msg("%s %c%c%c%c%c m=%ld n=%ld k=%ld, after %ld shipments", entry->name, c->side, c->uplo, c->op_a,
+                 c->op_b, c->diagonal, c->m, c->n, c->k, offload->report.shipments);
     free_problem(&problem);
     assert_int_equal(mock.tickets, 0);
     return done;
@@ -79,7 +79,7 @@ static void crews_of_any_size_copy_every_piece(void **unused) {
         const struct cpu_entry *entry = &cpu_entries[threads < 4 ? CPU_ENTRY_dgemm_ : CPU_ENTRY_zherk_];
         struct cpu_offload offload = offload_of((struct cpu_limits){1 << 26, 640, 1 << 19}, threads);
         assert_true(solve(entry, make_problem(entry, 801, 703, 2, (unsigned)threads), &offload));
-        assert_true(offload.report.panels > CPU_PANEL_SLOTS);
+        assert_true(offload.report.shipments > CPU_SHIPMENT_SLOTS);
     }
 }
 
@@ -96,7 +96,7 @@ static void the_cpu_finishes_after_any_failure(void **unused) {
             struct cpu_offload offload = offload_of(call % 2 ? ROOMY : CRAMPED, 1);
             if (!solve(entry, make_problem(entry, 18, 17, 40, (unsigned)call), &offload)) {
                 assert_int_equal(mock.card_bytes + mock.pinned_bytes + (size_t)mock.handles, 0);
-                half_done += offload.report.panels > 0;
+                half_done += offload.report.shipments > 0;
             }
             has_failed = mock.calls >= call;
         }
@@ -104,7 +104,7 @@ static void the_cpu_finishes_after_any_failure(void **unused) {
     assert_true(half_done > 10L * ROUTINES);
 }
 
-// The last stored entry of B reaches the result late, when some panels have been written back.
+// The last stored entry of B reaches the result late, when some shipments have been written back.
 static void a_result_that_is_not_finite_is_finished_by_one_side_or_the_other(void **unused) {
     (void)unused;
     long half_done = 0;
@@ -120,8 +120,8 @@ static void a_result_that_is_not_finite_is_finished_by_one_side_or_the_other(voi
         struct cpu_offload offload = offload_of(trial % 4 < 2 ? ROOMY : CRAMPED, 1);
         const bool done = cpu_offload(&problem.call, &offload);
         assert_int_equal(done, is_quiet && entry->routine != SUNZI_ROUTINE_TRSM);
-        if (!done) cpu_finish(&problem.call, &offload.order.limits, offload.report.panels, on_cpu, (void *)entry);
-        half_done += !done && offload.report.panels;
+        if (!done) cpu_finish(&problem.call, &offload.order.limits, offload.report.shipments, on_cpu, (void *)entry);
+        half_done += !done && offload.report.shipments;
         on_cpu((void *)entry, &problem.twin);
         const double *ours = (const double *)problem.call.c.data;
         const double *theirs = (const double *)problem.twin.c.data;

@@ -14,7 +14,7 @@
 #include "tests/shim/process.h"
 
 #define FORCE "SUNZI_MODE=force SUNZI_LOG=calls"
-enum { ORDER = 2100, DEPTH = 1, SLOW_MS = 20 }; // that order has nine panels
+enum { ORDER = 2100, DEPTH = 1, SLOW_MS = 20 }; // that order has nine shipments
 
 void dgemm_(void);
 

@@ -60,7 +60,7 @@ static void without_a_card_the_cpu_does_the_work(void **unused) {
                  "call=.*reason=no-driver", CPU_ENTRIES);
 }
 
-// This SYRK has six panels, and the first is back before the fourth product is launched.
+// This SYRK has six shipments, and the first is back before the fourth product is launched.
 static void half_done(void) {
     static const enum cpu_entry_id ids[] = {CPU_ENTRY_dsyrk_, CPU_ENTRY_scipy_cblas_dsyrk64_};
     card = dlsym(RTLD_DEFAULT, "mock");

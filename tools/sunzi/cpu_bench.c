@@ -141,7 +141,7 @@ static void print_breakdown(const struct cpu_report *report) {
     static const char *const waits[CPU_WAITS] = {"setup", "pack", "send", "launch", "card", "unpack"};
     double on_card = 0;
     for (int stage = 0; stage < SUNZI_STAGES; stage++) on_card += 1e-6 * (double)report->outcome.stage_ns[stage];
-    printf("  panels=%ld in=%zuM out=%zuM kernels_ms=%.3f\n  waits, ms:", (long)report->panels,
+    printf("  panels=%ld in=%zuM out=%zuM kernels_ms=%.3f\n  waits, ms:", (long)report->shipments,
            report->bytes_in / MEBIBYTE, report->bytes_out / MEBIBYTE, on_card);
     for (int wait = 0; wait < CPU_WAITS; wait++) printf(" %s=%.3f", waits[wait], report->seconds[wait] * 1e3);
     putchar('\n');
