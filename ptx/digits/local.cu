@@ -318,8 +318,8 @@ template <int PARTS> SHARED_FN void split_ahead(const job &job) {
     }
 }
 
-// The first kernel of a product by digits, if it needs one. On sm_120 a fourth block would make it spill.
-KERNEL(split_ahead, THREADS, __CUDA_ARCH__ >= 1200 ? 3 : 4) {
+// The first kernel of a product by digits, if it needs one. On sm_120 a third block would make it spill.
+KERNEL(split_ahead, THREADS, __CUDA_ARCH__ >= 1200 ? 2 : 4) {
     if (!begin(job.preamble, SUNZI_STAGE_SPLIT)) return;
     if (blockIdx.x == 0) clear_control(*job.control);
     if (job.product.is_complex)
