@@ -2,7 +2,7 @@
 // in LAPACK. It takes the column's entries x under the diagonal to zero, and its diagonal entry alpha to a real beta.
 //
 // One pass over the rows gives x' x and each x' a, so a column needs only one exchange. Each share first scales its x
-// by a power of two, so that nothing overflows or underflows that LAPACK's would not.
+// by a power of two, so that x' x neither overflows nor underflows, and x' a is about as large as a.
 #ifndef SUNZI_PTX_LAPACK_QR_H
 #define SUNZI_PTX_LAPACK_QR_H
 
@@ -15,19 +15,34 @@ struct qr_panel {
     struct sunzi_view tau; // the panel's own
 };
 
-// A level is an exponent field, kept to where a power of two and its reciprocal are both normal.
-enum { ALL_ZERO = 0, LEVEL_OF_ONE = 1023, HIGHEST_LEVEL = 2 * LEVEL_OF_ONE - 1 };
+// A level is an exponent, counted from the least subnormal number's. Were a subnormal x not scaled up to 1, its terms
+// in x' a would underflow.
+enum { ALL_ZERO = 0, FRACTION_LEVELS = 52, FIELD_OF_ONE = 1023, LEVEL_OF_ONE = FIELD_OF_ONE + FRACTION_LEVELS };
+
+// A huge x is scaled further down, to a norm under 1 even with 2^31 parts, so that x' a stays under the norm of a.
+enum { HUGE_FIELD = FIELD_OF_ONE + 512, HEADROOM_LEVELS = 17 };
 
 SHARED_FN int level_of(struct value x) {
-    const int field = max_int((int)(double_bits(x.re) << 1 >> 53), (int)(double_bits(x.im) << 1 >> 53));
-    return is_zero_value(x) ? ALL_ZERO : min_int(max_int(field, 1), HIGHEST_LEVEL);
+    const uint64_t re = double_bits(x.re) << 1 >> 1;
+    const uint64_t im = double_bits(x.im) << 1 >> 1;
+    const uint64_t larger = re > im ? re : im;
+    const int field = (int)(larger >> FRACTION_LEVELS);
+    if (field) return field + FRACTION_LEVELS + (field > HUGE_FIELD ? HEADROOM_LEVELS : 0);
+    return larger >> 32 ? 64 - leading_zeros((uint32_t)(larger >> 32)) : 32 - leading_zeros((uint32_t)larger);
 }
 
 // Zero where it would not be normal.
-SHARED_FN double power_of_two(int exponent) { return bits_double((uint64_t)max_int(exponent + LEVEL_OF_ONE, 0) << 52); }
+SHARED_FN double power_of_two(int exponent) { return bits_double((uint64_t)max_int(exponent + FIELD_OF_ONE, 0) << 52); }
+
+// In two steps if the power is not normal.
+SHARED_FN struct value times_power_of_two(int parts, struct value x, int exponent) {
+    const int normal = min_int(max_int(exponent, 1 - FIELD_OF_ONE), FIELD_OF_ONE);
+    if (normal != exponent) x = times_real(parts, x, power_of_two(exponent - normal));
+    return times_real(parts, x, power_of_two(normal));
+}
 
 SHARED_FN struct value scaled_to(int parts, struct value x, int level) {
-    return times_real(parts, x, power_of_two(LEVEL_OF_ONE - level));
+    return times_power_of_two(parts, x, LEVEL_OF_ONE - level);
 }
 
 // sum + conj(x) a.
@@ -75,7 +90,7 @@ SHARED_FN struct reflector reflector_of(int parts, struct value alpha, struct va
     const double norm = sqrt(add_dot_term(parts, value_of(dots.square, 0), alpha, alpha).re);
     const double beta = negated_if(!(double_bits(alpha.re) >> 63), norm);
     const struct value gap = value_of(alpha.re - beta, alpha.im); // at least `norm`, with no cancellation
-    h.beta = beta * power_of_two(dots.level - LEVEL_OF_ONE);
+    h.beta = times_power_of_two(1, value_of(beta, 0), dots.level - LEVEL_OF_ONE).re;
     h.tau = value_of(-gap.re / beta, parts == 2 ? -gap.im / beta : 0);
     h.scale = reciprocal_of(parts, gap);
     h.level = dots.level;
