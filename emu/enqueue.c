@@ -203,6 +203,7 @@ enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struc
         .head = (struct head *)lease->base,
         .front_bytes = sunzi_head_bytes() + lease->scratch_bytes,
         .report.slate = slate};
+    if (slate) q.walk.error = &q.head->tally.outcome.error;
     if (!mark_turn(lease, KERNEL_take_turn)) return SUNZI_DRIVER_ERROR;
     sunzi_walk(&q.walk, request);
     const bool failed = q.walk.stopped;

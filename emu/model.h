@@ -4,7 +4,8 @@
 
 #include "emu/engine.h"
 
-// Carries out the request, all of whose pointers are host pointers, and fills in `outcome` but for its times and error.
+// Carries out the request, all of whose pointers are host pointers, and fills in `outcome` but for its times. It
+// checks a system's residual if the tuning says so, but samples no product.
 enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                               struct sunzi_outcome *outcome);
 

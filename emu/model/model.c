@@ -36,6 +36,7 @@ enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct 
     void *scratch = malloc(sunzi_scratch_bytes(request, tuning) + 1);
     if (!scratch) return SUNZI_NO_MEMORY;
     struct run run = {.walk = {run_product, run_action, *tuning, .scratch = (uintptr_t)scratch}, .outcome = outcome};
+    run.walk.error = &outcome->error;
     sunzi_walk(&run.walk, request);
     free(scratch);
     return run.status;

@@ -49,6 +49,16 @@ static struct action_launch launch_of_clear(const struct clear *x, const struct 
                                   .seconds = sunzi_copy_seconds((double)x->count * sizeof *x->words, tuning)};
 }
 
+static struct action_launch launch_of_probe_product(const struct probe_product *x, const struct sunzi_tuning *tuning) {
+    return (struct action_launch){KERNEL_probe_product, x->to.members * howmany(x->to.rows, PROBED_ROWS),
+                                  .seconds = sunzi_copy_seconds(bytes_of(&x->matrix), tuning)};
+}
+
+static struct action_launch launch_of_judge(const struct judge *x, const struct sunzi_tuning *tuning) {
+    return (struct action_launch){KERNEL_judge, x->found.members,
+                                  .seconds = sunzi_copy_seconds(2 * bytes_of(&x->found), tuning)};
+}
+
 // A pivot's row is anywhere, so each of its entries is read and written with a whole sector.
 static struct action_launch launch_of_swap(const struct swap *x, const struct sunzi_tuning *tuning) {
     const double steps = x->steps.end - x->steps.first;

@@ -26,12 +26,14 @@ static void prepare_product(struct walk *walk, const struct sunzi_product *produ
     forecast->status = sunzi_plan_product(&job, &plan, product, &walk->tuning, preparation->budget, preparation->aim);
     walk->stopped = forecast->status != SUNZI_OK;
     if (walk->stopped) return;
-    forecast->seconds += plan.seconds;
+    if (!walk->is_checking) forecast->seconds += plan.seconds;
     forecast->bytes = MAX(forecast->bytes, plan.bytes);
     forecast->least_bytes = MAX(forecast->least_bytes, plan.least_bytes);
 }
 
+// A check takes no time here, or it could change which calls are forwarded.
 static void prepare_action(struct walk *walk, const struct action *action) {
+    if (walk->is_checking) return;
     ((struct preparation *)walk)->forecast.seconds += sunzi_launch_of(action, &walk->tuning).seconds;
 }
 

@@ -7,6 +7,7 @@
 #include "ptx/lapack/block.h"
 #include "ptx/lapack/lu.h"
 #include "ptx/lapack/moves.h"
+#include "ptx/lapack/probes.h"
 #include "ptx/lapack/qr.h"
 
 enum action_kind {
@@ -35,6 +36,8 @@ struct walk {
     uintptr_t scratch;          // the bottom of the stack of temporaries
     size_t stacked, peak;       // its bytes now, and at the most
     bool stopped;               // set by the visitor to hear no more
+    bool is_checking;           // the actions from here on only check the result
+    double *error;              // the outcome's, if the call has one
 };
 
 #define ACTION(name)                                                                                                   \

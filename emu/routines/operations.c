@@ -1,6 +1,7 @@
 #include "emu/routines/operations.h"
 
 #include "emu/routines/routines.h"
+#include "emu/routines/verify.h"
 
 static const struct {
     void (*on_product)(struct walk *, const struct sunzi_product *);
@@ -12,7 +13,8 @@ static const struct {
 };
 
 void sunzi_walk(struct walk *walk, const struct sunzi_request *request) {
-    if (sunzi_is_on_system(request->operation)) walkers[request->operation].on_system(walk, &request->system);
+    if (sunzi_is_on_system(request->operation))
+        sunzi_walk_checked(walk, request, walkers[request->operation].on_system);
     for (int i = 0; i < request->count; i++) walkers[request->operation].on_product(walk, &request->products[i]);
 }
 

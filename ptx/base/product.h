@@ -91,7 +91,7 @@ struct sunzi_outcome {
     uint64_t terms, fp64_terms;          // real or complex multiply-adds: all of them, and those done in FP64
     uint64_t local_terms, skipped_terms; // those emulated with local scaling, and those skipped as zero or too small
     int64_t stage_ns[SUNZI_STAGES];
-    double error;   // the largest sampled error in units of u (|alpha||A||B| + |beta||C|); negative if not verified
+    double error;   // a product's largest sampled error, or a system's residual (docs/log.md); negative if not verified
     int32_t moduli; // the most that any product took; 0 when no tile was emulated
 };
 

@@ -25,7 +25,7 @@ done | awk '
         if (operation !~ /^D(FMA|ADD|MUL|SETP|MNMX|MMA)|F64|64H/) next
         fp64[kernel]++
         # result.h applies alpha, beta and the bias, and adds up steps. fallback.h multiplies what cannot be emulated.
-        allowed = kernel ~ /^(fp64_|substitute_|cholesky_|lu_|qr_|invert_tau|copy|understudy|sample|verify|report)/
+        allowed = kernel ~ /^(fp64_|substitute_|cholesky_|lu_|qr_|invert_tau|copy|probe_product|judge|understudy|sample|verify|report)/
         allowed += kernel ~ /^local_/ && origin ~ /\/(result|fallback)\.h/
         allowed += kernel ~ /^reconstruct_/ && origin ~ /\/(result|fallback|spikes)\.h/
         # A step that digits cannot do goes to the FP64 tensor cores.
