@@ -9,8 +9,6 @@
 #include "tests/engine/systems.h"
 #include "tests/engine/testing.h"
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-
 enum { MOST_CASES = 1024, MODEL_THREADS = 16, FEW_MULTIPROCESSORS = 3 };
 
 enum staging { ALONE, BESIDE_OTHER_WORK, IN_A_GRAPH };
@@ -20,6 +18,7 @@ static struct solver_case {
     struct shape shape;
     struct sunzi_tuning tuning;
     struct system before, want;
+    double error;
 } cases[MOST_CASES];
 static int case_count;
 static atomic_int next_case;
@@ -48,19 +47,15 @@ static void add_lu_and_qr(struct shape shape, struct sunzi_tuning tuning) {
 // Each on an A of order m.
 static void add_every_operation(struct shape shape, struct sunzi_tuning tuning) {
     enum { SIDES = 9 };
-    for (shape.operation = SUNZI_CHOLESKY; shape.operation <= SUNZI_APPLY_Q; shape.operation++) {
-        const bool has_sides = shape.operation == SUNZI_CHOLESKY_SOLVE || shape.operation == SUNZI_LU_SOLVE ||
-                               shape.operation == SUNZI_APPLY_Q;
-        shape.k = shape.operation == SUNZI_FORM_Q ? shape.m : has_sides * SIDES;
-        add_tuned(shape, tuning);
-    }
+    shape.k = SIDES;
+    FOR_EACH_OPERATION(operation) add_tuned(shape_for(operation, shape), tuning);
 }
 
 static void *model_cases(void *unused) {
     for (int i = next_case++; i < case_count; i = next_case++) {
         cases[i].before = make_system(cases[i].shape);
         cases[i].want = copy_system(&cases[i].before, NULL);
-        model_system(&cases[i].want, &cases[i].tuning);
+        cases[i].error = model_system(&cases[i].want, &cases[i].tuning).error;
     }
     return unused;
 }
@@ -108,6 +103,13 @@ static enum sunzi_status run_beside_products(const struct solver_case *c, const 
     return status;
 }
 
+static bool has_error(struct sunzi_ticket *ticket, double want) {
+    const double got = sunzi_ticket_read(ticket).outcome.error;
+    sunzi_ticket_release(ticket);
+    if (got != want) print_error("  the error is %a, not %a\n", got, want);
+    return got == want;
+}
+
 static bool gives_the_model(const struct solver_case *c, enum staging staging, cudaStream_t stream) {
     const size_t bytes = c->before.doubles * sizeof(double);
     void *memory = NULL;
@@ -115,13 +117,15 @@ static bool gives_the_model(const struct solver_case *c, enum staging staging, c
     const struct system image = copy_system(&c->before, memory);
     upload_system(&image, memory);
     in_hand = shape_text(&image.shape);
-    const enum sunzi_status status = staging == ALONE        ? sunzi_run(&image.request, &c->tuning, stream, NULL)
+    struct sunzi_ticket *ticket = NULL;
+    struct sunzi_ticket **wanted = c->tuning.verify && staging == ALONE ? &ticket : NULL;
+    const enum sunzi_status status = staging == ALONE        ? sunzi_run(&image.request, &c->tuning, stream, wanted)
                                      : staging == IN_A_GRAPH ? replay_twice(c, &image, memory, stream)
                                                              : run_beside_products(c, &image, stream);
     expect_success(cudaDeviceSynchronize(), &image);
     expect_success(cudaMemcpy(image.memory, memory, bytes, cudaMemcpyDeviceToHost), &image);
     expect_success(cudaFree(memory), &image);
-    const size_t wrong = system_differences(&c->want, image.memory);
+    const size_t wrong = system_differences(&c->want, image.memory) + (ticket && !has_error(ticket, c->error));
     if (wrong || status != SUNZI_OK)
         print_error("^ %s, method %d, %d multiprocessors, target %d: status %d, %zu words differ\n",
                     shape_text(&image.shape), c->tuning.method, c->tuning.rates.multiprocessors, c->tuning.sm_target,
@@ -254,6 +258,26 @@ static void emulated_products(void **state) {
     run_cases(ALONE);
 }
 
+// At a low precision the error is large.
+static void verified(void **state) {
+    enum { LOW_PRECISION = 24 };
+    begin_cases(state);
+    struct sunzi_tuning tuning = tuning_here(SUNZI_IN_FP64);
+    tuning.verify = true;
+    add_every_operation((struct shape){.m = 70}, tuning);
+    add_every_operation((struct shape){.m = 33, .batch = 3, .indirect = true, .upper = true}, tuning);
+    add_every_operation((struct shape){.m = 9, .batch = 300, .content = ZERO_COLUMN, .only_odd_members = true}, tuning);
+    add_every_operation((struct shape){.m = 9, .content = ONE_NAN}, tuning);
+    add_tuned((struct shape){SUNZI_LU_SOLVE, 70, .k = 300, .transposes = true, .conjugates = true}, tuning);
+    add_tuned((struct shape){SUNZI_APPLY_Q, 70, .k = 300, .transposes = true, .on_the_right = true}, tuning);
+    add_lu_and_qr((struct shape){.m = 1000, .n = 20}, tuning);
+    add_lu_and_qr((struct shape){.m = 20, .n = 1000}, tuning);
+    tuning.method = SUNZI_BY_RESIDUES;
+    tuning.precision = LOW_PRECISION;
+    add_lu_and_qr((struct shape){.m = 100}, tuning);
+    run_cases(ALONE);
+}
+
 static void add_teams(struct sunzi_tuning tuning) {
     add_lu_and_qr((struct shape){.m = 9000, .n = 24}, tuning);
     add_lu_and_qr((struct shape){.m = 700, .n = 70, .batch = 2}, tuning);
@@ -277,7 +301,10 @@ static void beside_another_streams_work(void **state) {
 static void replayed_in_a_graph(void **state) {
     begin_cases(state);
     add_teams(tuning_here(SUNZI_IN_FP64));
-    add_every_operation((struct shape){.m = 100}, tuning_here(SUNZI_BEST_METHOD));
+    struct sunzi_tuning tuning = tuning_here(SUNZI_BEST_METHOD);
+    add_every_operation((struct shape){.m = 100}, tuning);
+    tuning.verify = true;
+    add_lu_and_qr((struct shape){.m = 100}, tuning);
     run_cases(IN_A_GRAPH);
 }
 
@@ -290,6 +317,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(batches),
         cmocka_unit_test(hard_contents_and_scales),
         cmocka_unit_test(emulated_products),
+        cmocka_unit_test(verified),
         cmocka_unit_test(small_teams),
         cmocka_unit_test(beside_another_streams_work),
         cmocka_unit_test(replayed_in_a_graph),

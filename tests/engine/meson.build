@@ -35,6 +35,16 @@ endforeach
 
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')
 
+reference = static_library('reference', 'dense.c', 'reference.c', dependencies: [problems, dependency('dl')])
+foreach name : ['solvers', 'ratios']
+  test(name, executable('test_' + name, 'test_' + name + '.c', link_with: reference, dependencies: problems),
+       suite: 'engine', timeout: 120)
+endforeach
+test('residuals', executable('test_residuals', 'test_residuals.c', dependencies: problems,
+                             link_args: '-Wl,--wrap=sunzi_model_probe_product'), suite: 'engine', timeout: 120)
+test('memo', executable('test_memo', 'test_memo.c', dependencies: problems, link_args: '-Wl,--wrap=sunzi_recall'),
+     suite: 'engine', timeout: 120)
+
 # The tests link it, so the engine's dlopen finds it by its name.
 mock_driver = shared_library('cuda', 'mock/device.c', 'mock/graphs.c', 'mock/memory.c', 'mock/streams.c', constants,
                              soversion: '1', include_directories: root, dependencies: cuda_headers)
@@ -47,6 +57,8 @@ foreach name : ['driver', 'pool', 'capture', 'failures', 'threads']
 endforeach
 
 benchmark('engine overhead', executable('overhead', 'overhead.c', dependencies: [scenarios, emu_dep]), verbose: true)
+test('solver_plans', executable('test_solver_plans', 'test_solver_plans.c', dependencies: [scenarios, emu_dep, problems]),
+     suite: 'engine', timeout: 120)
 
 # The threaded tests again, with ThreadSanitizer. This borrows the build's kernels, which would take minutes to repeat.
 # On a kernel that randomises addresses widely, the sanitizer runs only with that turned off.

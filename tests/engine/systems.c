@@ -148,7 +148,19 @@ static double *allocate(size_t doubles) {
     return memory;
 }
 
-struct system make_system(struct shape s) {
+struct shape shape_for(enum sunzi_operation operation, struct shape shape) {
+    const bool has_sides =
+        operation == SUNZI_CHOLESKY_SOLVE || operation == SUNZI_LU_SOLVE || operation == SUNZI_APPLY_Q;
+    shape.operation = operation;
+    shape.k = operation == SUNZI_FORM_Q ? (shape.n ? shape.n : shape.m) : has_sides * shape.k;
+    return shape;
+}
+
+struct sunzi_view result_of(const struct system *x) {
+    return x->request.system.b.rows ? x->request.system.b : x->request.system.a;
+}
+
+struct system outline_system(struct shape s) {
     s.n = s.n ? s.n : s.m;
     s.k = s.operation == SUNZI_LU_INVERT ? s.m : s.k;
     s.batch += !s.batch;
@@ -166,6 +178,13 @@ struct system make_system(struct shape s) {
     x.first_entry = used + (s.indirect ? (size_t)VIEWS * s.batch : 0);
     x.doubles = roundup(x.first_entry + 1, 2);
     lay_out_matrices(&s, system, &x.doubles);
+    return x;
+}
+
+struct system make_system(struct shape shape) {
+    struct system x = outline_system(shape);
+    const struct shape s = x.shape;
+    struct sunzi_system *system = &x.request.system;
     x.memory = memset(allocate(x.doubles), 0xff, x.doubles * sizeof(double));
     shift(system, (uintptr_t)x.memory);
     for (int i = 0; i < VIEWS && s.indirect; i++)

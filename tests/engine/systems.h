@@ -45,7 +45,21 @@ struct system {
     size_t first_pointer, first_entry, doubles; // indices into `memory`
 };
 
+#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
+
+#define FOR_EACH_OPERATION(operation)                                                                                  \
+    for (enum sunzi_operation operation = SUNZI_CHOLESKY; (operation) <= SUNZI_APPLY_Q; (operation)++)
+
+// With `k` columns of B only if the operation has a B, and with a reflector for each of FORM_Q's columns.
+struct shape shape_for(enum sunzi_operation operation, struct shape shape);
+
 struct system make_system(struct shape shape);
+
+// With no memory, as if that began at address 0.
+struct system outline_system(struct shape shape);
+
+// The matrix that the operation writes.
+struct sunzi_view result_of(const struct system *x);
 
 // A copy whose pointers are right once its memory is at `address`, or where it is if that is null.
 struct system copy_system(const struct system *system, void *address);

@@ -29,6 +29,7 @@ provided() {
     libclang-rt-dev) compgen -G "$(clang -print-runtime-dir 2>/dev/null)/libclang_rt.fuzzer*.a" >/dev/null ;;
     libcmocka-dev) compiles_with gcc cmocka.h ;;
     libgmp-dev) compiles_with gcc gmp.h ;;
+    liblapack3) compgen -G '/usr/lib/*/lapack/liblapack.so.3' >/dev/null ;;
     libmpfr-dev) compiles_with gcc mpfr.h ;;
     libopenblas*-pthread) compgen -G "/usr/lib/*/$(sed -E 's/^lib|-?0//g' <<<"$1")/lib*.so.0" >/dev/null ;;
     ninja-build) on_path ninja ;;
