@@ -44,7 +44,7 @@ static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunz
     if (card->options.mode == SUNZI_MODE_FORCE) return SUNZI_REASON_FORCED;
 
     bool accuracy = sunzi_wants_accuracy(&card->options);
-    if (!accuracy && (cannot_gain(card, shape) || emulated_seconds >= sunzi_native_time(card, shape)))
+    if (!accuracy && (cannot_gain(card, shape) || emulated_seconds >= sunzi_forwarded_time(card, shape)))
         return sunzi_no_gain(shape);
     if (sunzi_is_too_small(card, shape)) return SUNZI_REASON_LIMIT;
     if (accuracy) return SUNZI_REASON_PRECISION;

@@ -5,9 +5,13 @@
 #include "policy/card.h"
 #include "policy/routine.h"
 
-// Predicted seconds. Every routine is taken to reach the card's full FP64 rate, which only GEMM does, so that a gain is
-// never overstated.
+// Predicted seconds without Sunzi. Every routine's flops are taken to reach the card's full FP64 rate, which only
+// GEMM's do, so that a gain is never overstated. A factorisation adds a latency for each column.
 double sunzi_native_time(const struct sunzi_card *card, const struct sunzi_shape *shape);
+
+// The time that emulation must beat. It is less than the native one where a forwarded routine calls cuBLAS, since
+// Sunzi takes those calls.
+double sunzi_forwarded_time(const struct sunzi_card *card, const struct sunzi_shape *shape);
 
 // Whether the native call takes longer to move its matrices than to compute.
 bool sunzi_is_memory_bound(const struct sunzi_card *card, const struct sunzi_shape *shape);

@@ -13,6 +13,20 @@ struct counts {
 
 static double triangle(double order) { return order * (order + 1) / 2; }
 
+static double least(double a, double b) { return a < b ? a : b; }
+
+// The sum of (m - i) (n - i) over k steps, to its leading terms, as LAPACK counts it.
+static double shrinking_blocks(double m, double n, double steps) {
+    const double k = least(steps, least(m, n));
+    return m * n * k - (m + n) * k * k / 2 + k * k * k / 3;
+}
+
+// The entries of k reflectors of order m.
+static double trapezoid(double m, double reflectors) {
+    const double k = least(reflectors, m);
+    return m * k - k * k / 2;
+}
+
 static struct counts counts_of(const struct sunzi_shape *shape) {
     double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k;
     switch (sunzi_routines[shape->routine].form) {
@@ -22,7 +36,17 @@ static struct counts counts_of(const struct sunzi_shape *shape) {
     case SUNZI_FORM_RANK_K: return (struct counts){triangle(n) * k, n * k + triangle(n)};
     case SUNZI_FORM_RANK_KX: return (struct counts){triangle(n) * k, 2 * n * k + triangle(n)};
     case SUNZI_FORM_RANK_2K: return (struct counts){2 * triangle(n) * k, 2 * n * k + triangle(n)};
-    case SUNZI_FORM_CHOLESKY: return (struct counts){n * n * n / 6, triangle(n)};
+    case SUNZI_FORM_POTRF:
+    case SUNZI_FORM_TRTRI: return (struct counts){n * n * n / 6, triangle(n)};
+    case SUNZI_FORM_POTRS: return (struct counts){m * n * k, triangle(k) + m * n};
+    case SUNZI_FORM_POTRI: return (struct counts){n * n * n / 3, triangle(n)};
+    case SUNZI_FORM_GETRF: return (struct counts){shrinking_blocks(m, n, k), m * n};
+    case SUNZI_FORM_GETRS: return (struct counts){m * n * k, m * k + m * n};
+    case SUNZI_FORM_GETRI: return (struct counts){2 * n * n * n / 3, 2 * n * n};
+    case SUNZI_FORM_GEQRF:
+    case SUNZI_FORM_ORGQR: return (struct counts){2 * shrinking_blocks(m, n, k), m * n};
+    case SUNZI_FORM_ORMQR: return (struct counts){2 * trapezoid(m, k) * n, trapezoid(m, k) + m * n};
+    case SUNZI_FORMS: break;
     }
     return (struct counts){0, 0};
 }

@@ -20,7 +20,18 @@ enum sunzi_form {
     SUNZI_FORM_RANK_K,     // a triangle of an n x k matrix by its transpose
     SUNZI_FORM_RANK_KX,    // the same of two matrices
     SUNZI_FORM_RANK_2K,    // two of those
-    SUNZI_FORM_CHOLESKY,   // m = n = k
+    // The rest are LAPACK's.
+    SUNZI_FORM_POTRF, // m = n = k
+    SUNZI_FORM_POTRS, // n right-hand sides, and m = k
+    SUNZI_FORM_POTRI, // as POTRF
+    SUNZI_FORM_TRTRI, // as POTRF
+    SUNZI_FORM_GETRF, // an m x n matrix, and k the lesser of the two
+    SUNZI_FORM_GETRS, // as POTRS
+    SUNZI_FORM_GETRI, // as POTRF
+    SUNZI_FORM_GEQRF, // as GETRF
+    SUNZI_FORM_ORGQR, // m x n of a Q of k reflectors
+    SUNZI_FORM_ORMQR, // a Q of order m and k reflectors, on n vectors
+    SUNZI_FORMS
 };
 
 struct sunzi_routine_row {
@@ -29,6 +40,12 @@ struct sunzi_routine_row {
 };
 
 extern const struct sunzi_routine_row sunzi_routines[SUNZI_ROUTINES];
+
+static inline enum sunzi_form sunzi_form_of(enum sunzi_routine routine) { return sunzi_routines[routine].form; }
+
+static inline bool sunzi_is_lapack(enum sunzi_routine routine) {
+    return routine >= SUNZI_ROUTINE_POTRF && routine < SUNZI_ROUTINES;
+}
 
 // `batch` problems of one size. A grouped batch has the sizes of its heaviest group.
 struct sunzi_shape {

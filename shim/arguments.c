@@ -8,7 +8,7 @@
 // Values that newer versions of cuBLAS added.
 enum { COMPUTE_64F_EMULATED = 79, GEMM_AUTOTUNE = 999 };
 
-// cuSOLVER's routines name the type of their one matrix, A.
+// cuSOLVER's routines go by the type of A.
 bool sunzi_is_fp64(const struct sunzi_entry *entry, const struct sunzi_arguments *arguments, bool *is_complex) {
     *is_complex = entry->element == SUNZI_ELEMENT_COMPLEX;
     if (entry->element != SUNZI_ELEMENT_TYPED) return entry->element != SUNZI_ELEMENT_NONE;
@@ -77,17 +77,18 @@ static enum sunzi_description describe_by_style(struct sunzi_call *call) {
     bool grouped = entry->style == SUNZI_STYLE_GROUPED || entry->style == SUNZI_STYLE_GROUPED_64;
     enum sunzi_description description =
         grouped ? sunzi_describe_groups(call, is_complex) : describe_single_product(call, is_complex);
-    bool is_ex = entry->element == SUNZI_ELEMENT_TYPED && entry->style != SUNZI_STYLE_SOLVER;
+    bool is_ex = entry->element == SUNZI_ELEMENT_TYPED;
     return description == SUNZI_DESCRIBED && is_ex ? check_types(call) : description;
 }
 
 static bool lacks_a_scalar(const struct sunzi_entry *entry, const struct sunzi_arguments *x) {
-    if (entry->style == SUNZI_STYLE_LEGACY || entry->style == SUNZI_STYLE_SOLVER) return false;
+    if (entry->style == SUNZI_STYLE_LEGACY) return false;
     return !x->alpha || (!x->beta && sunzi_routines[entry->routine].form != SUNZI_FORM_TRIANGULAR);
 }
 
 enum sunzi_description sunzi_describe_call(struct sunzi_call *call) {
     const struct sunzi_entry *entry = &sunzi_entries[call->id];
+    if (sunzi_is_lapack(entry->routine)) return sunzi_describe_solver(call);
     struct sunzi_product *p = &call->product;
     enum sunzi_description description = describe_by_style(call);
     if (description != SUNZI_DESCRIBED) return description;
@@ -101,14 +102,16 @@ enum sunzi_description sunzi_describe_call(struct sunzi_call *call) {
 }
 
 struct sunzi_shape sunzi_shape_of(const struct sunzi_call *call) {
+    const enum sunzi_routine routine = sunzi_entries[call->id].routine;
+    if (sunzi_is_lapack(routine)) return call->lapack.shape;
     const struct sunzi_product *p = &call->product;
-    return (struct sunzi_shape){
-        p->m, p->n, p->k, p->batch, sunzi_entries[call->id].routine, p->is_complex, call->other_flops};
+    return (struct sunzi_shape){p->m, p->n, p->k, p->batch, routine, p->is_complex, call->other_flops};
 }
 
 struct sunzi_request sunzi_request_of(const struct sunzi_call *call) {
     const enum sunzi_routine routine = sunzi_entries[call->id].routine;
+    if (sunzi_is_lapack(routine)) return sunzi_lapack_request(&call->lapack);
     if (call->groups)
         return (struct sunzi_request){sunzi_operation_of(routine), call->groups, .count = call->group_count};
-    return sunzi_request_for(routine, call->arguments, &call->product);
+    return (struct sunzi_request){sunzi_operation_of(routine), &call->product, .count = 1};
 }

@@ -4,13 +4,17 @@
 
 #include "emu/engine.h"
 #include "policy/reason.h"
+#include "shim/common/lapack.h"
 #include "shim/loader.h"
 
 struct sunzi_call {
     enum sunzi_entry_id id;
     const struct sunzi_library *library;
     const struct sunzi_arguments *arguments;
-    struct sunzi_product product; // of a grouped batch, the heaviest group's
+    union {
+        struct sunzi_product product; // of a grouped batch, the heaviest group's
+        struct sunzi_lapack_call lapack;
+    };
     struct sunzi_product *groups; // null, or those of a grouped batch that have work; the call's owner frees them
     int group_count;
     double other_flops; // of the groups but the heaviest
@@ -22,12 +26,12 @@ struct sunzi_call {
 
 enum sunzi_description {
     SUNZI_FOREIGN,   // not in double precision, and so none of our business
-    SUNZI_DECLINED,  // `reason` says why; the product has only its sizes and type
+    SUNZI_DECLINED,  // `reason` says why; only the shape is known
     SUNZI_DESCRIBED, // but for the scalars and the stream
 };
 
-// Checks the arguments as the library would and fills in the product. This runs on every call, so it leaves the handle
-// alone.
+// Checks the arguments as the library would and fills in the product or the system. This runs on every call, so it
+// leaves the handle alone.
 enum sunzi_description sunzi_describe_call(struct sunzi_call *call);
 
 // Adds the scalars and the stream, from the handle. False, with the reason, if the call must be forwarded untouched.
@@ -54,6 +58,7 @@ bool sunzi_is_fp64(const struct sunzi_entry *entry, const struct sunzi_arguments
 enum sunzi_description sunzi_describe_matmul(struct sunzi_call *call);
 enum sunzi_description sunzi_describe_groups(struct sunzi_call *call, bool is_complex);
 enum sunzi_description sunzi_complete_groups(struct sunzi_call *call);
+enum sunzi_description sunzi_describe_solver(struct sunzi_call *call);
 enum sunzi_description sunzi_complete_solver(struct sunzi_call *call);
 
 // The sizes and the pointers of one product.

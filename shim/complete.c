@@ -43,7 +43,10 @@ static enum sunzi_description set_scalars(struct sunzi_call *call, const void *a
 static enum sunzi_description complete_by_style(struct sunzi_call *call) {
     const struct sunzi_arguments *x = call->arguments;
     switch (sunzi_entries[call->id].style) {
-    case SUNZI_STYLE_SOLVER: return sunzi_complete_solver(call);
+    case SUNZI_STYLE_SOLVER:
+    case SUNZI_STYLE_SOLVER_ARRAY:
+        return sunzi_entries[call->id].library == SUNZI_LIBRARY_cublas ? read_handle(call)
+                                                                       : sunzi_complete_solver(call);
     case SUNZI_STYLE_LT: return set_scalars(call, x->alpha, x->beta);
     case SUNZI_STYLE_LEGACY:
         if (!sunzi_legacy_stream(call->library, &call->stream)) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);

@@ -24,16 +24,17 @@ enum sunzi_element { SUNZI_ELEMENT_REAL, SUNZI_ELEMENT_COMPLEX, SUNZI_ELEMENT_TY
 
 enum sunzi_style {
     SUNZI_STYLE_SINGLE,
-    SUNZI_STYLE_STRIDED,    // a batch whose members are evenly spaced
-    SUNZI_STYLE_ARRAY,      // a batch with device arrays of pointers
-    SUNZI_STYLE_GROUPED,    // several of those, whose sizes are in host arrays of int
-    SUNZI_STYLE_GROUPED_64, // or of int64_t
-    SUNZI_STYLE_LEGACY,     // cublas.h: no handle, letters for enums, and scalars by value
-    SUNZI_STYLE_LT,         // descriptors
-    SUNZI_STYLE_XT,         // matrices on the host or on several cards, so counted but never taken
-    SUNZI_STYLE_SOLVER,     // cuSOLVER: a workspace, and `info` on the device
-    SUNZI_STYLE_OPAQUE,     // runs kernels of its own; only the number of calls is logged
-    SUNZI_STYLE_SET_STREAM, // these two change the state of cublas.h
+    SUNZI_STYLE_STRIDED,      // a batch whose members are evenly spaced
+    SUNZI_STYLE_ARRAY,        // a batch with device arrays of pointers
+    SUNZI_STYLE_GROUPED,      // several of those, whose sizes are in host arrays of int
+    SUNZI_STYLE_GROUPED_64,   // or of int64_t
+    SUNZI_STYLE_LEGACY,       // cublas.h: no handle, letters for enums, and scalars by value
+    SUNZI_STYLE_LT,           // descriptors
+    SUNZI_STYLE_XT,           // matrices on the host or on several cards, so counted but never taken
+    SUNZI_STYLE_SOLVER,       // LAPACK in cuSOLVER: a workspace, and `info` on the device
+    SUNZI_STYLE_SOLVER_ARRAY, // a batch of that in cuSOLVER or cuBLAS, with device arrays of pointers
+    SUNZI_STYLE_OPAQUE,       // runs kernels of its own; only the number of calls is logged
+    SUNZI_STYLE_SET_STREAM,   // these two change the state of cublas.h
     SUNZI_STYLE_RESET,
 };
 
@@ -48,6 +49,11 @@ struct sunzi_entry {
 };
 
 extern const struct sunzi_entry sunzi_entries[SUNZI_ENTRIES];
+
+// Alone among the routines, cuBLAS's batched GETRS has its `info` on the host.
+static inline bool sunzi_has_host_info(const struct sunzi_entry *entry) {
+    return entry->routine == SUNZI_ROUTINE_GETRS && entry->library == SUNZI_LIBRARY_cublas;
+}
 
 // As in "libcublasLt".
 extern const char *const sunzi_library_names[SUNZI_LIBRARIES];

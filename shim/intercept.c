@@ -98,7 +98,7 @@ static int forward_to_solver(const struct sunzi_call *call, void *function) {
     int saved_errno = errno;
     if (logging()) {
         sunzi_log(call, SUNZI_PATH_FORWARDED, sunzi_logged_flops() - before);
-        if (status == 0 && call->product.n > 0) sunzi_log_opaque(call->id);
+        if (status == 0 && sunzi_flops(&call->lapack.shape) > 0) sunzi_log_opaque(call->id);
     }
     errno = saved_errno;
     return status;
@@ -106,7 +106,7 @@ static int forward_to_solver(const struct sunzi_call *call, void *function) {
 
 static int compute(enum sunzi_entry_id id, const struct sunzi_target *target, const struct sunzi_arguments *arguments) {
     const struct sunzi_entry *entry = &sunzi_entries[id];
-    bool solver = entry->style == SUNZI_STYLE_SOLVER;
+    bool solver = sunzi_is_lapack(entry->routine);
     int saved_errno = errno;
     struct sunzi_call call;
     explicit_bzero(&call, sizeof call); // GCC clears it with `rep stos` otherwise, which is slow to start
@@ -119,7 +119,9 @@ static int compute(enum sunzi_entry_id id, const struct sunzi_target *target, co
     if (result >= DONE && entry->style == SUNZI_STYLE_LEGACY) sunzi_legacy_report(target->library, id, result == DONE);
     errno = saved_errno;
     if (result == FORWARD && solver) return forward_to_solver(&call, target->function);
-    if (result == FAILED) return solver ? SOLVER_EXECUTION_FAILED : CUBLAS_STATUS_EXECUTION_FAILED;
+    if (result == DONE && sunzi_has_host_info(entry)) *(int *)arguments->info = 0;
+    if (result == FAILED)
+        return entry->library == SUNZI_LIBRARY_cusolver ? SOLVER_EXECUTION_FAILED : CUBLAS_STATUS_EXECUTION_FAILED;
     return result == DONE ? CUBLAS_STATUS_SUCCESS : entry->invoke(target->function, arguments);
 }
 

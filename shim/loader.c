@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "shim/common/dynamic.h"
+#include "shim/query.h"
 
 // Where the calls of one object go, with one linkage.
 struct binding {
@@ -32,6 +33,7 @@ static struct sunzi_library *read_library(void *handle) {
     for (int id = 0; id < SUNZI_ENTRIES; id++) {
         void *function = find(handle, sunzi_entries[id].name);
         if (function != sunzi_hooks[id][SUNZI_LINKAGE_ANY]) library->function[id] = function;
+        if (sunzi_queries[id].name) library->query[id] = find(handle, sunzi_queries[id].name);
     }
     library->get_stream = find(handle, "cublasGetStream_v2");
     library->get_pointer_mode = find(handle, "cublasGetPointerMode_v2");
@@ -41,9 +43,6 @@ static struct sunzi_library *read_library(void *handle) {
     library->get_layout_attribute = find(handle, "cublasLtMatrixLayoutGetAttribute");
     library->get_solver_stream = find(handle, "cusolverDnGetStream");
     library->get_solver_math_mode = find(handle, "cusolverDnGetMathMode");
-    library->potrf_elements[false] = find(handle, "cusolverDnDpotrf_bufferSize");
-    library->potrf_elements[true] = find(handle, "cusolverDnZpotrf_bufferSize");
-    library->potrf_bytes = find(handle, "cusolverDnXpotrf_bufferSize");
     return library;
 }
 

@@ -22,9 +22,7 @@ struct sunzi_library {
     sunzi_attribute_getter *get_matmul_attribute, *get_layout_attribute;
     int (*get_solver_stream)(void *handle, void **stream);
     int (*get_solver_math_mode)(void *handle, int *mode);
-    int (*potrf_elements[2])(void *handle, int uplo, int n, const void *a, int lda, int *elements); // real, complex
-    int (*potrf_bytes)(void *handle, void *parameters, int uplo, int64_t n, int type, const void *a, int64_t lda,
-                       int compute, size_t *on_device, size_t *on_host);
+    void *query[SUNZI_ENTRIES]; // those of queries.def
 };
 
 struct sunzi_target {

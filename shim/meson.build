@@ -1,5 +1,5 @@
 shim_libc = [dependency('dl'), dependency('threads')]
-blas_source = files('common/blas.c')
+blas_source = files('common/blas.c', 'common/lapack.c')
 # What libsunzi-cpu.so shares.
 journal_sources = files('common/journal.c', 'common/output.c', 'common/pending.c', 'common/record.c', 'common/settings.c')
 object_sources = files('common/dynamic.c', 'common/objects.c')
@@ -7,7 +7,7 @@ watch_sources = files('common/scope.c', 'common/scope_call.S', 'common/watch.c')
 shim_sources = [blas_source, journal_sources, object_sources, watch_sources,
                 files('absent.c', 'arguments.c', 'as_gemm.c', 'complete.c', 'dlsym.c', 'dlsym_entry.S', 'entry.c',
                       'groups.c', 'hooks.c', 'intercept.c', 'legacy.c', 'libraries.c', 'loader.c', 'log.c', 'matmul.c',
-                      'range.c', 'solver.c')]
+                      'query.c', 'range.c', 'solver.c')]
 shim = static_library('shim', shim_sources, include_directories: root, dependencies: cuda_headers, pic: true)
 
 # Everything but an engine, so that the tests can link another. The log's thread must never be unloaded.

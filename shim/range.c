@@ -21,9 +21,10 @@ static bool start_nvtx(void) {
 
 bool sunzi_range_push(const struct sunzi_call *call) {
     if (!start_nvtx()) return false;
+    const struct sunzi_shape shape = sunzi_shape_of(call);
     char name[128];
-    snprintf(name, sizeof name, "%s %" PRId64 "x%" PRId64 "x%" PRId64, sunzi_entries[call->id].name, call->product.m,
-             call->product.n, call->product.k);
+    snprintf(name, sizeof name, "%s %" PRId64 "x%" PRId64 "x%" PRId64, sunzi_entries[call->id].name, shape.m, shape.n,
+             shape.k);
     nvtxEventAttributes_t event = {.version = NVTX_VERSION,
                                    .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
                                    .messageType = NVTX_MESSAGE_TYPE_ASCII,

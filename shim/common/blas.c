@@ -1,28 +1,13 @@
 #include "shim/common/blas.h"
 
 #include "ptx/base/view.h"
+#include "shim/common/enums.h"
 
-// cuBLAS's numbers, which are also the places of BLAS's letters in the strings below.
-enum { OP_N, OP_T, OP_C };
-enum { LOWER, UPPER };
-enum { LEFT, RIGHT };
-enum { NON_UNIT, UNIT };
-enum { NOT_VALID = -1 };
+static int op_of(const struct sunzi_blas *blas, int64_t value) { return decode_op(blas->letters, value); }
+static int side_of(const struct sunzi_blas *blas) { return decode_side(blas->letters, blas->arguments->side); }
 
-static int decode(const struct sunzi_blas *blas, int64_t value, const char *letters) {
-    for (int i = 0; letters[i]; i++)
-        if (blas->letters ? value == letters[i] || value == letters[i] - 'A' + 'a' : value == i) return i;
-    return NOT_VALID;
-}
-
-static int op_of(const struct sunzi_blas *blas, int64_t value) { return decode(blas, value, "NTC"); }
-static int side_of(const struct sunzi_blas *blas) { return decode(blas, blas->arguments->side, "LR"); }
-
-// SUNZI_FULL if the argument is not valid.
 static enum sunzi_triangle triangle_of(const struct sunzi_blas *blas) {
-    int uplo = decode(blas, blas->arguments->uplo, "LU");
-    if (uplo == NOT_VALID) return SUNZI_FULL;
-    return uplo == LOWER ? SUNZI_LOWER : SUNZI_UPPER;
+    return decode_triangle(blas->letters, blas->arguments->uplo);
 }
 
 // op(X), which is rows x columns, of a column-major X. False if the op or the leading dimension is not valid.
@@ -128,7 +113,7 @@ static bool describe_hemm(const struct sunzi_blas *blas, struct sunzi_product *p
 }
 
 static bool describe_triangular(const struct sunzi_blas *blas, struct sunzi_product *p, int64_t ldc) {
-    int diagonal = decode(blas, blas->arguments->diagonal, "NU");
+    int diagonal = decode_diagonal(blas->letters, blas->arguments->diagonal);
     enum sunzi_structure structure = diagonal == UNIT ? SUNZI_UNIT_TRIANGULAR : SUNZI_TRIANGULAR;
     return describe_sided(blas, p, structure, op_of(blas, blas->arguments->op_a), ldc) && diagonal != NOT_VALID;
 }
@@ -143,20 +128,12 @@ static bool describe_trmm(const struct sunzi_blas *blas, struct sunzi_product *p
     return blas->letters ? describe_trsm(blas, p) : describe_triangular(blas, p, blas->arguments->ldc);
 }
 
-static bool describe_potrf(const struct sunzi_blas *blas, struct sunzi_product *p) {
-    const struct sunzi_arguments *x = blas->arguments;
-    set_sizes(p, x->n, x->n, x->n);
-    p->triangle = triangle_of(blas);
-    bool valid = set_matrix(&p->a, OP_N, p->n, p->n, x->lda);
-    p->b = p->c = p->a;
-    return valid && p->triangle != SUNZI_FULL;
-}
-
 static const struct {
     enum sunzi_operation operation;
     bool (*describe)(const struct sunzi_blas *blas, struct sunzi_product *p);
 } routines[SUNZI_ROUTINES] = {
 #define SUNZI_ROUTINE(NAME, word, types, sizes, mnk, FORM, OPERATION, describer) {SUNZI_##OPERATION, describer},
+#define SUNZI_LAPACK_ROUTINE(...)
 #include "policy/routines.def"
 #undef SUNZI_ROUTINE
 };
@@ -174,13 +151,3 @@ bool sunzi_describe_blas(const struct sunzi_blas *blas, struct sunzi_product *pr
 }
 
 enum sunzi_operation sunzi_operation_of(enum sunzi_routine routine) { return routines[routine].operation; }
-
-struct sunzi_request sunzi_request_for(enum sunzi_routine routine, const struct sunzi_arguments *arguments,
-                                       const struct sunzi_product *p) {
-    const enum sunzi_operation operation = sunzi_operation_of(routine);
-    if (!sunzi_is_on_system(operation)) return (struct sunzi_request){operation, p, .count = 1};
-    struct sunzi_view a = {p->a, p->m, p->n, p->batch, p->is_complex};
-    a.at.structure = SUNZI_HERMITIAN;
-    a.at.stored = (uint8_t)p->triangle;
-    return (struct sunzi_request){operation, .system = {.a = a, .info = arguments->info}};
-}

@@ -1,4 +1,4 @@
-// Turns the arguments of a BLAS or LAPACK routine into a product over views. This is pure and knows no library, so the
+// Turns the arguments of a BLAS routine into a product over views. This is pure and knows no library, so the
 // `sunzi` command describes its calls with it too.
 #ifndef SUNZI_SHIM_COMMON_BLAS_H
 #define SUNZI_SHIM_COMMON_BLAS_H
@@ -21,9 +21,5 @@ struct sunzi_blas {
 bool sunzi_describe_blas(const struct sunzi_blas *blas, struct sunzi_product *product);
 
 enum sunzi_operation sunzi_operation_of(enum sunzi_routine routine);
-
-// The request for a described call of one product, to which it points.
-struct sunzi_request sunzi_request_for(enum sunzi_routine routine, const struct sunzi_arguments *arguments,
-                                       const struct sunzi_product *product);
 
 #endif

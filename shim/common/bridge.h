@@ -60,7 +60,7 @@ static inline bool sunzi_choose(const struct sunzi_card *card, const struct sunz
     }
     int moduli = sunzi_usual_moduli(shape->is_complex, tuning->precision, tuning->moduli);
     bool emulate = sunzi_decide(card, shape, moduli, forecast.seconds, reason);
-    if (*reason == SUNZI_REASON_FASTER) tuning->native_seconds = sunzi_native_time(card, shape);
+    if (*reason == SUNZI_REASON_FASTER) tuning->native_seconds = sunzi_forwarded_time(card, shape);
     return emulate;
 }
 

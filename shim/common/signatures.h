@@ -18,7 +18,15 @@ struct sunzi_arguments {
     // Every call clears this struct, so what no entry point has together shares its room.
     union {
         struct {
-            void *d, *matmul, *layout_a, *layout_b, *layout_c, *layout_d, *lt_algorithm, *stream;
+            union {
+                struct {
+                    void *d, *matmul, *layout_a, *layout_b, *layout_c, *layout_d, *lt_algorithm, *stream;
+                };
+                struct { // LAPACK's. `type_b` is that of B or of tau.
+                    void *pivots, *tau;
+                    int64_t right_sides;
+                };
+            };
             void *workspace, *host_workspace, *parameters, *info;
             uint64_t workspace_size, host_workspace_size;
             int64_t workspace_elements;
@@ -109,13 +117,58 @@ struct sunzi_arguments {
 #define SUNZI_LIST_STREAM(P, T)          P(void *, stream)
 #define SUNZI_LIST_NOTHING(P, T)
 
-#define SUNZI_LIST_POTRF(P, T) \
-    P(void *, handle), P(int, uplo), P(T, n), SUNZI_PLAIN(P, T, a), P(void *, workspace), P(T, workspace_elements), \
+#define SUNZI_ELEMENTS(P, T) P(void *, workspace), P(T, workspace_elements), P(void *, info)
+#define SUNZI_BYTES(P) \
+    P(void *, workspace), P(uint64_t, workspace_size), P(void *, host_workspace), P(uint64_t, host_workspace_size), \
     P(void *, info)
-#define SUNZI_LIST_POTRF_X(P, T) \
-    P(void *, handle), P(void *, parameters), P(int, uplo), P(T, n), P(int, type_a), SUNZI_PLAIN(P, T, a), \
-    P(int, compute), P(void *, workspace), P(uint64_t, workspace_size), P(void *, host_workspace), \
-    P(uint64_t, host_workspace_size), P(void *, info)
+#define SUNZI_X_HEAD(P) P(void *, handle), P(void *, parameters)
+#define SUNZI_X_MATRIX(P, T, x) P(int, type_##x), SUNZI_PLAIN(P, T, x)
+#define SUNZI_SOLVE_HEAD(P, T, kind) P(int, kind), P(T, n), P(T, right_sides)
+
+// A routine's list mostly starts with that of its query, in queries.def.
+#define SUNZI_LIST_POTRF_QUERY(P, T)   P(void *, handle), P(int, uplo), P(T, n), SUNZI_PLAIN(P, T, a)
+#define SUNZI_LIST_POTRF(P, T)         SUNZI_LIST_POTRF_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_POTRF_ARRAY(P, T)   SUNZI_LIST_POTRF_QUERY(P, T), P(void *, info), P(T, batch)
+#define SUNZI_LIST_POTRF_X_QUERY(P, T) SUNZI_X_HEAD(P), P(int, uplo), P(T, n), SUNZI_X_MATRIX(P, T, a), P(int, compute)
+#define SUNZI_LIST_POTRF_X(P, T)       SUNZI_LIST_POTRF_X_QUERY(P, T), SUNZI_BYTES(P)
+#define SUNZI_LIST_POTRS(P, T) \
+    P(void *, handle), SUNZI_SOLVE_HEAD(P, T, uplo), SUNZI_PLAIN(P, T, a), SUNZI_PLAIN(P, T, b), P(void *, info)
+#define SUNZI_LIST_POTRS_ARRAY(P, T)   SUNZI_LIST_POTRS(P, T), P(T, batch)
+#define SUNZI_LIST_POTRS_X(P, T) \
+    SUNZI_X_HEAD(P), SUNZI_SOLVE_HEAD(P, T, uplo), SUNZI_X_MATRIX(P, T, a), SUNZI_X_MATRIX(P, T, b), P(void *, info)
+#define SUNZI_LIST_TRTRI_X_QUERY(P, T) \
+    P(void *, handle), P(int, uplo), P(int, diagonal), P(T, n), SUNZI_X_MATRIX(P, T, a)
+#define SUNZI_LIST_TRTRI_X(P, T)       SUNZI_LIST_TRTRI_X_QUERY(P, T), SUNZI_BYTES(P)
+
+#define SUNZI_LIST_GETRF_QUERY(P, T)   P(void *, handle), P(T, m), P(T, n), SUNZI_PLAIN(P, T, a)
+#define SUNZI_LIST_GETRF(P, T) \
+    SUNZI_LIST_GETRF_QUERY(P, T), P(void *, workspace), P(void *, pivots), P(void *, info)
+#define SUNZI_LIST_GETRF_ARRAY(P, T) \
+    P(void *, handle), P(T, n), SUNZI_PLAIN(P, T, a), P(void *, pivots), P(void *, info), P(T, batch)
+#define SUNZI_LIST_GETRF_X_QUERY(P, T) SUNZI_X_HEAD(P), P(T, m), P(T, n), SUNZI_X_MATRIX(P, T, a), P(int, compute)
+#define SUNZI_LIST_GETRF_X(P, T) \
+    SUNZI_X_HEAD(P), P(T, m), P(T, n), SUNZI_X_MATRIX(P, T, a), P(void *, pivots), P(int, compute), SUNZI_BYTES(P)
+#define SUNZI_LIST_GETRS(P, T) \
+    P(void *, handle), SUNZI_SOLVE_HEAD(P, T, op_a), SUNZI_PLAIN(P, T, a), P(void *, pivots), SUNZI_PLAIN(P, T, b), \
+    P(void *, info)
+#define SUNZI_LIST_GETRS_ARRAY(P, T)   SUNZI_LIST_GETRS(P, T), P(T, batch)
+#define SUNZI_LIST_GETRS_X(P, T) \
+    SUNZI_X_HEAD(P), SUNZI_SOLVE_HEAD(P, T, op_a), SUNZI_X_MATRIX(P, T, a), P(void *, pivots), \
+    SUNZI_X_MATRIX(P, T, b), P(void *, info)
+#define SUNZI_LIST_GETRI_ARRAY(P, T) \
+    P(void *, handle), P(T, n), SUNZI_PLAIN(P, T, a), P(void *, pivots), SUNZI_PLAIN(P, T, c), P(void *, info), \
+    P(T, batch)
+
+#define SUNZI_LIST_GEQRF(P, T)         SUNZI_LIST_GETRF_QUERY(P, T), P(void *, tau), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_GEQRF_X_QUERY(P, T) \
+    SUNZI_X_HEAD(P), P(T, m), P(T, n), SUNZI_X_MATRIX(P, T, a), P(int, type_b), P(void *, tau), P(int, compute)
+#define SUNZI_LIST_GEQRF_X(P, T)       SUNZI_LIST_GEQRF_X_QUERY(P, T), SUNZI_BYTES(P)
+#define SUNZI_REFLECTORS(P, T) P(T, m), P(T, n), P(T, k), SUNZI_PLAIN(P, T, a), P(void *, tau)
+#define SUNZI_LIST_ORGQR_QUERY(P, T)   P(void *, handle), SUNZI_REFLECTORS(P, T)
+#define SUNZI_LIST_ORGQR(P, T)         SUNZI_LIST_ORGQR_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_ORMQR_QUERY(P, T) \
+    P(void *, handle), P(int, side), P(int, op_a), SUNZI_REFLECTORS(P, T), SUNZI_PLAIN(P, T, c)
+#define SUNZI_LIST_ORMQR(P, T)         SUNZI_LIST_ORMQR_QUERY(P, T), SUNZI_ELEMENTS(P, T)
 
 // On both architectures an integer or a pointer takes one register or stack slot of 64 bits, and doubles have registers
 // of their own. So a routine that is only watched needs no more than a count of each.
@@ -133,12 +186,11 @@ struct sunzi_arguments {
 #define SUNZI_WORDS_15(P) SUNZI_WORDS_14(P), P(uint64_t, word15)
 #define SUNZI_WORDS_16(P) SUNZI_WORDS_15(P), P(uint64_t, word16)
 #define SUNZI_WORDS_17(P) SUNZI_WORDS_16(P), P(uint64_t, word17)
-#define SUNZI_LEAD_4(P) P(void *, handle), P(uint64_t, lead1), P(uint64_t, lead2), P(uint64_t, lead3)
-#define SUNZI_LEAD_5(P) SUNZI_LEAD_4(P), P(uint64_t, lead4)
+#define SUNZI_LEAD_5(P) \
+    P(void *, handle), P(uint64_t, lead1), P(uint64_t, lead2), P(uint64_t, lead3), P(uint64_t, lead4)
 #define SUNZI_LEAD_6(P) SUNZI_LEAD_5(P), P(uint64_t, lead5)
 #define SUNZI_LIST_WORDS(P, T)           SUNZI_WORDS_##T(P)
 #define SUNZI_LIST_WORDS_AND_RANGE(P, T) SUNZI_WORDS_##T(P), P(double, lowest), P(double, highest)
-#define SUNZI_LIST_TYPE_AFTER_4(P, T)    SUNZI_LEAD_4(P), P(int, type_a), SUNZI_WORDS_##T(P)
 #define SUNZI_LIST_TYPE_AFTER_5(P, T)    SUNZI_LEAD_5(P), P(int, type_a), SUNZI_WORDS_##T(P)
 #define SUNZI_LIST_TYPE_AFTER_6(P, T)    SUNZI_LEAD_6(P), P(int, type_a), SUNZI_WORDS_##T(P)
 // clang-format on

@@ -167,10 +167,14 @@ static void settings_and_limits_override_the_model(void **state) {
 static void each_routine_has_its_share_of_gemms_work(void **state) {
     (void)state;
     static const double shares[SUNZI_ROUTINES] = {
-        [SUNZI_ROUTINE_GEMM] = 1,   [SUNZI_ROUTINE_SYMM] = 1,    [SUNZI_ROUTINE_HEMM] = 1,
-        [SUNZI_ROUTINE_TRMM] = 0.5, [SUNZI_ROUTINE_TRSM] = 0.5,  [SUNZI_ROUTINE_SYRK] = 0.5,
-        [SUNZI_ROUTINE_HERK] = 0.5, [SUNZI_ROUTINE_SYRKX] = 0.5, [SUNZI_ROUTINE_HERKX] = 0.5,
-        [SUNZI_ROUTINE_SYR2K] = 1,  [SUNZI_ROUTINE_HER2K] = 1,   [SUNZI_ROUTINE_POTRF] = 1.0 / 6};
+        [SUNZI_ROUTINE_GEMM] = 1,        [SUNZI_ROUTINE_SYMM] = 1,        [SUNZI_ROUTINE_HEMM] = 1,
+        [SUNZI_ROUTINE_TRMM] = 0.5,      [SUNZI_ROUTINE_TRSM] = 0.5,      [SUNZI_ROUTINE_SYRK] = 0.5,
+        [SUNZI_ROUTINE_HERK] = 0.5,      [SUNZI_ROUTINE_SYRKX] = 0.5,     [SUNZI_ROUTINE_HERKX] = 0.5,
+        [SUNZI_ROUTINE_SYR2K] = 1,       [SUNZI_ROUTINE_HER2K] = 1,       [SUNZI_ROUTINE_POTRF] = 1.0 / 6,
+        [SUNZI_ROUTINE_POTRS] = 1,       [SUNZI_ROUTINE_POTRI] = 1.0 / 3, [SUNZI_ROUTINE_TRTRI] = 1.0 / 6,
+        [SUNZI_ROUTINE_GETRF] = 1.0 / 3, [SUNZI_ROUTINE_GETRS] = 1,       [SUNZI_ROUTINE_GETRI] = 2.0 / 3,
+        [SUNZI_ROUTINE_GEQRF] = 2.0 / 3, [SUNZI_ROUTINE_ORGQR] = 2.0 / 3, [SUNZI_ROUTINE_UNGQR] = 2.0 / 3,
+        [SUNZI_ROUTINE_ORMQR] = 1,       [SUNZI_ROUTINE_UNMQR] = 1};
     load("", NULL);
     struct sunzi_card card = card_of(rtx4060);
     struct sunzi_shape full = {8192, 8192, 8192, 1, SUNZI_ROUTINE_GEMM, true, 0};
@@ -179,11 +183,41 @@ static void each_routine_has_its_share_of_gemms_work(void **state) {
         if (routine == SUNZI_ROUTINE_GEMV) continue;
         struct sunzi_shape shape = full;
         shape.routine = routine;
+        assert_near(sunzi_flops(&shape), shares[routine] * sunzi_flops(&full), 0.001);
+        if (sunzi_is_lapack(routine)) continue;
         assert_near(sunzi_native_time(&card, &shape), shares[routine] * sunzi_native_time(&card, &full), 0.001);
         assert_string_equal(decision(rtx4060, shape), "faster");
         shape.m = shape.n = shape.k = 64;
         assert_string_equal(decision(h100, shape), "slower");
     }
+}
+
+static struct sunzi_shape square(enum sunzi_routine routine, int64_t order, int64_t batch) {
+    return (struct sunzi_shape){order, order, order, batch, routine, false, 0};
+}
+
+static void a_lapack_routine_must_beat_the_forwarded_call(void **state) {
+    (void)state;
+    load("", NULL);
+    const struct sunzi_card card = card_of(rtx4060);
+    for (int routine = 0; routine < SUNZI_ROUTINES; routine++) {
+        for (int64_t order = 64; order <= 4096; order *= 4) {
+            const struct sunzi_shape shape = square(routine, order, 1), batch = square(routine, order, 2);
+            const struct prediction call = predict_call(&card, &shape);
+            if (!sunzi_is_lapack(routine)) assert_near(call.forwarded_time, call.native_time, 0);
+            assert_true(call.forwarded_time <= call.native_time * (1 + 1e-12));
+            assert_true(!call.emulate || call.emulated_time < call.forwarded_time);
+            assert_near(sunzi_forwarded_time(&card, &batch), sunzi_native_time(&card, &batch), 0);
+        }
+    }
+    const struct sunzi_shape lu = square(SUNZI_ROUTINE_GETRF, 8192, 1);
+    assert_true(sunzi_forwarded_time(&card, &lu) < sunzi_native_time(&card, &lu) / 4);
+    assert_string_equal(decision(rtx4060, square(SUNZI_ROUTINE_POTRF, 2048, 1)), "faster");
+    assert_string_equal(decision(rtx4060, square(SUNZI_ROUTINE_POTRF, 8192, 1)), "faster");
+    assert_string_equal(decision(rtx4060, square(SUNZI_ROUTINE_POTRF, 1024, 64)), "faster");
+    assert_string_equal(decision(rtx4060, square(SUNZI_ROUTINE_GEQRF, 8192, 1)), "faster");
+    assert_string_equal(decision(rtx4060, square(SUNZI_ROUTINE_GETRF, 16, 40)), "slower");
+    assert_string_equal(decision(h100, square(SUNZI_ROUTINE_GETRS, 1024, 1)), "slower");
 }
 
 static void a_triangle_costs_about_half(void **state) {
@@ -229,6 +263,7 @@ int main(void) {
         cmocka_unit_test(only_a_call_that_cannot_gain_goes_without_a_forecast),
         cmocka_unit_test(settings_and_limits_override_the_model),
         cmocka_unit_test(each_routine_has_its_share_of_gemms_work),
+        cmocka_unit_test(a_lapack_routine_must_beat_the_forwarded_call),
         cmocka_unit_test(a_triangle_costs_about_half),
         cmocka_unit_test(predictions_are_orderly),
     };

@@ -65,7 +65,7 @@ static bool factors_right(const struct functions *f, const struct problem *p) {
     MUST(cudaMemcpy(info, &expected, sizeof expected, cudaMemcpyHostToDevice));
     MUST(cudaDeviceSynchronize());
     MUST(factor(f, p, a.device));
-    reference_blas(
+    reference_lapack(
         &sunzi_entries[p->is_complex ? SUNZI_ENTRY_cusolverDnZpotrf : SUNZI_ENTRY_cusolverDnDpotrf],
         &(struct sunzi_arguments){.uplo = p->uplo, .n = p->n, .a = a.host, .lda = p->lda, .info = &expected});
     bool right = buffer_agrees(&a, p->n) && read_info() == 0 && expected == 0;

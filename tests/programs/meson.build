@@ -11,7 +11,11 @@ programs = [
 # The library needs nothing of cuSOLVER's to build, and not every toolkit has it.
 cusolver = cc.find_library('cusolver', dirs: cuda_lib_dirs, required: false)
 if cusolver.found() and cc.has_header('cusolverDn.h', dependencies: cuda_headers)
-  programs += executable('cholesky', 'cholesky.c', 'arities.c', 'buffers.c', 'reference.c', '../../shim/entry.c',
+  programs += executable('cholesky', 'cholesky.c', 'arities.c', 'buffers.c', 'reference.c', 'reference_lapack.c',
+                         '../../shim/entry.c', include_directories: root,
+                         dependencies: [cusolver, cuda_libs, libm, shim_libc])
+  programs += executable('solvers', 'solvers.c', 'buffers.c', 'dense.c', 'solver_calls.c', 'solver_problem.c',
+                         'solver_residuals.c', '../../shim/entry.c', c_args: '-fcx-limited-range',
                          include_directories: root, dependencies: [cusolver, cuda_libs, libm, shim_libc])
 endif
 
@@ -35,6 +39,6 @@ run_programs = import('fs').copyfile('run')
 bash = find_program('bash')
 
 compiled_checks = ['entry_points', 'as_gemm', 'matmul', 'legacy', 'cholesky', 'fortran', 'xblat2d', 'xblat2z', 'xblat3d', 'xblat3z']
-foreach name : compiled_checks + ['pytorch', 'pytorch_graphs', 'cupy', 'jax']
+foreach name : compiled_checks + ['solvers', 'pytorch', 'pytorch_graphs', 'cupy', 'jax']
   test(name, bash, args: [run_programs, name], depends: [programs, libsunzi], suite: 'gpu', timeout: 150)
 endforeach

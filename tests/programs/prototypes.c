@@ -65,6 +65,7 @@
 #define IF_LT DROP
 #define IF_XT DROP
 #define IF_SOLVER DROP
+#define IF_SOLVER_ARRAY DROP
 #define IF_OPAQUE DROP
 #define IF_SET_STREAM DROP
 #define IF_RESET DROP

@@ -3,7 +3,6 @@
 #include <complex.h>
 #include <ctype.h>
 #include <library_types.h>
-#include <math.h>
 #include <stdlib.h>
 
 struct problem {
@@ -148,24 +147,6 @@ static void sided(const struct problem *p, int64_t ldc) {
     free(copy);
 }
 
-// The upper form is the lower one of the transposed storage, which holds the conjugate matrix.
-static int cholesky(const struct problem *p) {
-    const struct sunzi_arguments *x = p->x;
-    int64_t down = p->uplo == 'L' ? 1 : x->lda, across = p->uplo == 'L' ? x->lda : 1;
-    double *a = (double *)p->a, pivot = 0;
-    for (int64_t j = 0; j < x->n; j++)
-        for (int64_t i = j; i < x->n; i++) {
-            double complex rest = load(a, i * down + j * across, p->is_complex);
-            for (int64_t l = 0; l < j; l++)
-                rest -=
-                    load(a, i * down + l * across, p->is_complex) * conj(load(a, j * down + l * across, p->is_complex));
-            if (i == j && !(creal(rest) > 0)) return (int)j + 1;
-            if (i == j) pivot = sqrt(creal(rest));
-            store(p, a, i * down + j * across, i == j ? pivot : rest / pivot);
-        }
-    return 0;
-}
-
 bool reference_is_complex(const struct sunzi_entry *entry, const struct sunzi_arguments *arguments) {
     return entry->element == SUNZI_ELEMENT_COMPLEX ||
            (entry->element == SUNZI_ELEMENT_TYPED && arguments->type_a == CUDA_C_64F);
@@ -196,8 +177,7 @@ static void compute_member(struct problem *p, bool legacy) {
     case SUNZI_ROUTINE_HERKX:
     case SUNZI_ROUTINE_SYR2K:
     case SUNZI_ROUTINE_HER2K: rank_k(p); break;
-    case SUNZI_ROUTINE_POTRF: *(int *)p->x->info = cholesky(p); break;
-    case SUNZI_ROUTINE_NONE: abort();
+    default: abort();
     }
 }
 

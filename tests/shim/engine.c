@@ -26,7 +26,7 @@ int sunzi_usual_moduli(bool is_complex, int precision, int fixed_moduli) {
 
 double sunzi_int8_rate(const struct sunzi_tuning *tuning) { return tuning->rates.int8; }
 
-// Cholesky's matrix too is taken as a product here.
+// A system's A too is taken as a product here.
 static struct sunzi_product product_in(const struct sunzi_request *request, int index) {
     if (request->count) return request->products[index];
     const struct sunzi_view *a = &request->system.a;
@@ -141,6 +141,8 @@ static void compute(const struct sunzi_request *request) {
         for (struct member t = {&p, 0, 1 + p.is_complex}; t.index < p.batch; t.index++) {
             if (request->operation == SUNZI_CHOLESKY)
                 request->system.info[t.index] = factor(&t);
+            else if (sunzi_is_on_system(request->operation))
+                abort(); // model_engine.c computes the others
             else if (request->operation == SUNZI_SOLVE)
                 solve(&t);
             else

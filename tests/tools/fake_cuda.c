@@ -146,5 +146,66 @@ int cusolverDnZpotrf_bufferSize(void *handle, int uplo, int n, const double *a, 
     return !handle || uplo || !a || lda != n;
 }
 
+// The factorisations leave a mark, which the routines that use their factors look for.
+enum { FACTORED = 12345, BYTES = 24 };
+
+int cusolverDnDgeqrf_bufferSize(void *handle, int m, int n, const double *a, int lda, int *elements) {
+    *elements = n;
+    return !handle || !a || lda != m;
+}
+
+int cusolverDnDgeqrf(void *handle, int m, int n, double *a, int lda, double *tau, double *workspace, int elements,
+                     int *info) {
+    *info = !handle || lda != m || elements != n || !is_normal(a, m, n);
+    memset(a, 0, sizeof(double) * m * n);
+    workspace[n - 1] = tau[(m < n ? m : n) - 1] = FACTORED;
+    return *info;
+}
+
+int cusolverDnDormqr_bufferSize(void *handle, int side, int op, int m, int n, int k, const double *a, int lda,
+                                const double *tau, const double *c, int ldc, int *elements) {
+    *elements = n;
+    return !handle || side || op || k > m || !a || lda != m || !tau || !c || ldc != m;
+}
+
+int cusolverDnDormqr(void *handle, int side, int op, int m, int n, int k, const double *a, int lda, const double *tau,
+                     double *c, int ldc, const double *workspace, int elements, int *info) {
+    *info = !handle || side || op || lda != m || ldc != m || !workspace || elements != n || a[m * k - 1] != 0 ||
+            tau[k - 1] != FACTORED || !is_normal(c, m, n);
+    memset(c, 0, sizeof(double) * m * n);
+    return *info;
+}
+
+int cusolverDnXtrtri_bufferSize(void *handle, int uplo, int diagonal, int64_t n, int type, const double *a, int64_t lda,
+                                size_t *bytes, size_t *host_bytes) {
+    *bytes = *host_bytes = BYTES;
+    return !handle || uplo || diagonal || type != CUDA_C_64F || !a || lda != n;
+}
+
+int cusolverDnXtrtri(void *handle, int uplo, int diagonal, int64_t n, int type, double *a, int64_t lda, void *workspace,
+                     size_t bytes, void *host_workspace, size_t host_bytes, int *info) {
+    *info = !handle || uplo || diagonal || type != CUDA_C_64F || lda != n || bytes != BYTES || host_bytes != BYTES ||
+            !is_dominant(a, n, 2);
+    memset(workspace, 0, bytes);
+    memset(host_workspace, 0, host_bytes);
+    memset(a, 0, 2 * sizeof(double) * n * n);
+    return *info;
+}
+
+cublasStatus_t cublasDgetrfBatched(cublasHandle_t handle, int n, double *const A[], int lda, int *P, int *info,
+                                   int batchSize) {
+    info[batchSize - 1] = !handle || lda != n || !is_normal(A[batchSize - 1], n, n);
+    A[batchSize - 1][0] = P[n * batchSize - 1] = FACTORED;
+    return info[batchSize - 1] ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDgetriBatched(cublasHandle_t handle, int n, const double *const A[], int lda, const int *P,
+                                   double *const C[], int ldc, int *info, int batchSize) {
+    const int last = batchSize - 1;
+    info[last] = !handle || lda != n || ldc != n || A[last][0] != FACTORED || P[n * batchSize - 1] != FACTORED;
+    memset(C[last], 0, sizeof(double) * n * n);
+    return info[last] ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
+}
+
 int cusolverDnCreate(cublasHandle_t *handle) { return (int)cublasCreate_v2(handle); }
 #pragma GCC visibility pop

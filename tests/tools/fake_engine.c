@@ -53,7 +53,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     const struct sunzi_product own = product_in(request);
     const struct sunzi_product *product = &own;
     if (stream || !product->a.data || !product->b.data || !product->d.data) return SUNZI_DRIVER_ERROR;
-    if (request->operation == SUNZI_CHOLESKY && !request->system.info) return SUNZI_DRIVER_ERROR;
+    if (sunzi_is_on_system(request->operation) && !request->system.info) return SUNZI_DRIVER_ERROR;
     if (sunzi_predict(request, tuning).status != SUNZI_OK) return SUNZI_NO_MEMORY;
     if (!ticket) return SUNZI_OK;
     *ticket = malloc(sizeof **ticket);

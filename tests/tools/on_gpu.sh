@@ -19,5 +19,8 @@ test "$(grep -c '^  multiply .* of the INT8 rate$' "$output")" = 2
 "$sunzi" bench d:64/64 dtrsm:512x300 ztrsm:200/4 zher2k:512x300 dpotrf:512 | tee "$output"
 test "$(grep -cE '^shape=.* error=[0-9](\.[0-9]+)? ' "$output")" = 5
 
+"$sunzi" bench dgetrs:300x20 zungqr:300x200x100 ztrtri:200 dpotrs:64x1/8 dgetri:64/8 | tee "$output"
+test "$(grep -c '^shape=.* predicted_forwarded_ms=' "$output")" = 5
+
 "$sunzi" calibrate --save
 "$sunzi" info | grep "Section: .* at $XDG_CONFIG_HOME/sunzi/policy.conf:1"

@@ -30,7 +30,11 @@ static void a_usage_error_names_its_cause(void **state) {
         {"sunzi explain dgemm 1 1", "dgemm takes 3 sizes"},
         {"sunzi explain dpotrf 1 1", "dpotrf takes 1 size,"},
         {"sunzi explain dhemm 1 1", "dsymm, zsymm, zhemm, "},
-        {"sunzi explain --batch 2 zpotrf 1", "no batch of zpotrf"},
+        {"sunzi explain --batch 2 zgeqrf 1 1", "no batch of zgeqrf"},
+        {"sunzi explain --batch 2 dpotrs 9 2", "a batch of dpotrs needs N = 1"},
+        {"sunzi explain dorgqr 8 9 8", "dorgqr needs M >= N >= K"},
+        {"sunzi bench zunmqr:8x9x9", "zunmqr needs M >= K"},
+        {"sunzi bench dgetrf:9x8/2", "a batch of dgetrf needs M = N"},
         {"sunzi explain dgemv 1 -5", "N is \"-5\""},
         {"sunzi explain dgemm 1 1 99999999999999999999", "K is"},
         {"sunzi explain --device Voodoo dgemm 1 1 1", "RTX 4060"},
@@ -127,6 +131,15 @@ static void explain_takes_every_routine(void **state) {
                                            {"zsyrkx 512 4096", "call=zsyrkx m=512 n=512 k=4096 path=emulated"},
                                            {"zherkx 4096 512", "call=zherkx m=4096 n=4096 k=512 path=emulated"},
                                            {"dpotrf 8192", "call=dpotrf m=8192 n=8192 k=8192 path=emulated"},
+                                           {"dpotrs 4096 7", "call=dpotrs m=4096 n=7 k=4096 path="},
+                                           {"zpotri 2048", "call=zpotri m=2048 n=2048 k=2048 path="},
+                                           {"dtrtri 2048", "call=dtrtri m=2048 n=2048 k=2048 path="},
+                                           {"dgetrf 900 4096", "call=dgetrf m=900 n=4096 k=900 path="},
+                                           {"zgetrs 2048 4096", "call=zgetrs m=2048 n=4096 k=2048 path="},
+                                           {"--batch 64 dgetri 256", "call=dgetri m=256 n=256 k=256 batch=64 path="},
+                                           {"dgeqrf 4096 900", "call=dgeqrf m=4096 n=900 k=900 path="},
+                                           {"zungqr 900 800 700", "call=zungqr m=900 n=800 k=700 path="},
+                                           {"dormqr 900 2000 700", " forwarded_ms="},
                                            {"zpotrf 64", "call=zpotrf m=64 n=64 k=64 path=forwarded reason=slower"}};
     for (size_t i = 0; i < COUNT(calls); i++) {
         char command[80];

@@ -27,6 +27,16 @@ static void bench_takes_batches_and_other_routines(void **state) {
     expect("sunzi-fake bench zherk:8", 1, "lacks cublasZherk_v2");
 }
 
+static void bench_gives_lapack_valid_input_and_prints_each_prediction(void **state) {
+    (void)state;
+    expect("sunzi-fake bench dormqr:60x40x30 ztrtri:30 dgetri:40/3", 0, "shape=dormqr:60x40x30 ");
+    assert_contains(output, "shape=ztrtri:30 ");
+    assert_contains(output, "shape=dgetri:40/3 ");
+    assert_contains(output, " predicted_native_ms=");
+    assert_contains(output, " predicted_forwarded_ms=");
+    assert_contains(output, " predicted_sunzi_ms=1.000\n");
+}
+
 static void bench_goes_on_after_a_shape_that_does_not_fit(void **state) {
     (void)state;
     expect("sunzi-fake bench --workspace 4K z:2000000000 d:128 d:64", 1, "shape=d:64 ");
@@ -61,6 +71,7 @@ int main(void) {
         cmocka_unit_test(bench_reports_what_the_engine_did),
         cmocka_unit_test(bench_holds_no_call_by_digits_to_the_residues_work),
         cmocka_unit_test(bench_takes_batches_and_other_routines),
+        cmocka_unit_test(bench_gives_lapack_valid_input_and_prints_each_prediction),
         cmocka_unit_test(bench_goes_on_after_a_shape_that_does_not_fit),
         cmocka_unit_test(a_saved_calibration_is_in_force),
         cmocka_unit_test(info_checks_that_the_kernels_load),

@@ -137,7 +137,7 @@ static void a_projection_says_what_it_leaves_out(void **state) {
     expect(PROJECT "log", 0, "leaves out the 75.0% of the flops");
     write_file("log", FORWARDED("cublasDtrsm_v2 type=d m=9000 n=2000 k=2000", "slower")
                           FORWARDED("cublasDtrsm_v2 type=d m=1 n=2 k=3", "slower")
-                              FORWARDED("cusolverDnXpotrf type=d m=9 n=9 k=9 batch=2", "slower"));
+                              FORWARDED("cusolverDnXpotrf type=d m=9 n=8 k=9", "slower"));
     expect(PROJECT "log | tr -s ' '", 0, "d:9000x2000x2000 emulated faster\n");
     assert_null(strstr(output, "forwarded"));
 }

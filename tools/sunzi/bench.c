@@ -45,7 +45,9 @@ static struct sunzi_shape read_shape(const char *text) {
     if (*at == '/') shape.batch = read_number(&at, text);
     if (*at || (count != 1 && count != strlen(row->sizes))) bad_shape(text);
     set_sizes(&shape, sizes);
-    if (!vendor_entry(&shape)) usage_error("the shape is \"%s\", but only gemm, gemv and trsm come in batches", text);
+    if (sunzi_is_lapack(shape.routine)) require_lapack_call(&shape);
+    if (!vendor_entry(&shape))
+        usage_error("the shape is \"%s\", but of BLAS only gemm, gemv and trsm come in batches", text);
     return shape;
 }
 
@@ -102,6 +104,9 @@ static const char *measure(const struct sunzi_card *card, const char *label) {
            (double)outcome.fp64_terms / (double)outcome.terms, prediction.emulate ? "emulated" : "forwarded",
            sunzi_reason_word(prediction.reason), prediction.native_time / prediction.emulated_time);
     print_method(&prediction);
+    if (sunzi_is_lapack(shape.routine))
+        printf(" predicted_native_ms=%.3f predicted_forwarded_ms=%.3f predicted_sunzi_ms=%.3f",
+               prediction.native_time * 1e3, prediction.forwarded_time * 1e3, prediction.emulated_time * 1e3);
     printf("\n  %-11s %9.3f ms %7.3g TFLOP/s\n", "native", native * 1e3, teraflops / native);
     printf("  %-11s %9.3f ms %7.3g TFLOP/s\n", "sunzi", emulated * 1e3, teraflops / emulated);
     print_stages(card, &shape, prediction.method, &outcome);
@@ -145,7 +150,8 @@ const struct command bench_command = {
     .summary = "Time cuBLAS and cuSOLVER against Sunzi on this card.",
     .details = "A shape is d:N or d:MxNxK for DGEMM, and z:... for ZGEMM. The default is d:1024 d:4096 z:2048.\n"
                "Any routine of `sunzi explain` may stand before the colon, with its sizes or one for all, as in\n"
-               "dtrsm:8192x512 and zpotrf:4096. d:64/8192 is a batch of 8192; gemv and trsm have batches too.\n"
+               "dtrsm:8192x512 and zgeqrf:4096. d:64/8192 is a batch of 8192; gemv, trsm, potrf, potrs, getrf,\n"
+               "getrs and getri have batches too.\n"
                "Both paths always run, on normal data; auto= says which one mode auto would take.\n"
                "The error is the largest in a sample of entries, in units of u |A||B|.",
     .flags = {[GPU] = {"gpu", "N", "the card to measure; the default is 0"},

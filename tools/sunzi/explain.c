@@ -11,6 +11,8 @@
 
 enum { DEVICE, GPU, BATCH, CPU };
 
+static bool is_empty(const struct sunzi_shape *shape) { return !shape->m || !shape->n || !shape->k || !shape->batch; }
+
 static struct sunzi_shape read_shape(const struct arguments *arguments) {
     struct sunzi_shape shape = routine_named(sunzi_span(arguments->operands[0]));
     const struct sunzi_routine_row *row = &sunzi_routines[shape.routine];
@@ -23,8 +25,7 @@ static struct sunzi_shape read_shape(const struct arguments *arguments) {
         sizes[i] = whole_number((char[]){row->sizes[i], '\0'}, arguments->operands[1 + i], 0, INT32_MAX);
     set_sizes(&shape, sizes);
     if (arguments->flags[BATCH]) shape.batch = whole_number("--batch", arguments->flags[BATCH], 0, INT32_MAX);
-    if (shape.batch > 1 && row->form == SUNZI_FORM_CHOLESKY)
-        usage_error("Sunzi takes no batch of %c%s", type_letter(&shape), row->word);
+    if (sunzi_is_lapack(shape.routine) && !is_empty(&shape)) require_lapack_call(&shape);
     return shape;
 }
 
@@ -64,9 +65,8 @@ static int explain(const struct arguments *arguments) {
     print_rates(&card);
     if (arguments->flags[CPU]) return explain_cpu(&card, &shape);
 
-    bool empty = !shape.m || !shape.n || !shape.k || !shape.batch;
     struct prediction prediction =
-        empty ? (struct prediction){.reason = SUNZI_REASON_EMPTY} : predict_call(&card, &shape);
+        is_empty(&shape) ? (struct prediction){.reason = SUNZI_REASON_EMPTY} : predict_call(&card, &shape);
     printf("call=%c%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64, type_letter(&shape), sunzi_routines[shape.routine].word,
            shape.m, shape.n, shape.k);
     if (shape.batch != 1) printf(" batch=%" PRId64, shape.batch);
@@ -77,6 +77,7 @@ static int explain(const struct arguments *arguments) {
                prediction.native_time * 1e3, prediction.emulated_time * 1e3,
                prediction.native_time / prediction.emulated_time, prediction.moduli,
                (prediction.workspace + MEBIBYTE - 1) / MEBIBYTE);
+        if (sunzi_is_lapack(shape.routine)) printf(" forwarded_ms=%.3f", prediction.forwarded_time * 1e3);
         print_method(&prediction);
         putchar('\n');
     }
@@ -90,11 +91,13 @@ const struct command explain_command = {
     .operands = "ROUTINE SIZE...",
     .summary = "Show what Sunzi would do with one call, and why.",
     .details = "A routine is d or z, and then gemm M N K; gemv, symm, hemm, trmm or trsm M N; syrk, herk,\n"
-               "syrkx, herkx, syr2k or her2k N K; or potrf N. A square operand is on the left.\n"
+               "syrkx, herkx, syr2k or her2k N K; potrf, potri, trtri or getri N; getrf or geqrf M N; potrs or\n"
+               "getrs M N, for N right-hand sides; or orgqr, ungqr, ormqr or unmqr M N K, for K reflectors.\n"
+               "A square operand is on the left.\n"
                "The times are the cost model's predictions for well-scaled data. Nothing runs on a GPU.",
     .flags = {[DEVICE] = {"device", "NAME", "the card of a policy section, such as \"RTX 4060\"; needs no GPU"},
               [GPU] = {"gpu", "N", "a card of this machine; the default is 0"},
-              [BATCH] = {"batch", "N", "the number of products in the call"},
+              [BATCH] = {"batch", "N", "the number of problems in the call"},
               [CPU] = {"cpu", NULL, "a call to a CPU BLAS, on matrices in the host's memory"}},
     .takes_settings = true,
     .main = explain,

@@ -3,8 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/sunzi/command.h"
+#include "tools/sunzi/vendor.h"
 
 // Frees `list`.
 static char *extend_list(char *list, const char *item) {
@@ -35,7 +37,20 @@ void set_sizes(struct sunzi_shape *shape, const int64_t sizes[MOST_SIZES]) {
     for (int axis = 0; axis < MOST_SIZES; axis++) {
         const char *letter = strchr(row->sizes, row->mnk[axis]);
         *axes[axis] = letter ? sizes[letter - row->sizes] : 1;
+        if (row->mnk[axis] == '<') *axes[axis] = MIN(shape->m, shape->n);
     }
+}
+
+void require_lapack_call(const struct sunzi_shape *shape) {
+    const char type = type_letter(shape), *word = sunzi_routines[shape->routine].word;
+    if (!is_a_call(shape))
+        usage_error("%c%s needs %s", type, word,
+                    sunzi_form_of(shape->routine) == SUNZI_FORM_ORGQR ? "M >= N >= K" : "M >= K");
+    if (shape->batch == 1) return;
+    if (!vendor_entry(shape)) usage_error("Sunzi takes no batch of %c%s", type, word);
+    if (shape->routine == SUNZI_ROUTINE_POTRS && shape->n != 1) usage_error("a batch of %c%s needs N = 1", type, word);
+    if (shape->routine == SUNZI_ROUTINE_GETRF && shape->m != shape->n)
+        usage_error("a batch of %c%s needs M = N", type, word);
 }
 
 static _Noreturn void unknown_card(const struct sunzi_config *config, const char *name) {

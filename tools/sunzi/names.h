@@ -15,6 +15,9 @@ struct sunzi_shape routine_named(struct sunzi_span name);
 // `sizes` are those of the routine's row in policy/routines.def, in that order.
 void set_sizes(struct sunzi_shape *shape, const int64_t sizes[MOST_SIZES]);
 
+// A usage error unless the libraries have such a call of a LAPACK routine. No size may be 0.
+void require_lapack_call(const struct sunzi_shape *shape);
+
 static inline char type_letter(const struct sunzi_shape *shape) { return shape->is_complex ? 'z' : 'd'; }
 
 // Returns the title under which to show the card.

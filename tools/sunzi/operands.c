@@ -1,8 +1,33 @@
 #include "tools/sunzi/operands.h"
 
 #include "tools/sunzi/gpu.h"
+#include "tools/sunzi/vendor.h"
 
 enum { SEED_A = 1, SEED_B, SEED_C };
+
+enum matrix { NO_MATRIX, MATRIX_A, MATRIX_B, MATRIX_C };
+
+// What a routine needs of its input. GETRF gets plain normal data, so that it pivots.
+static const struct recipe {
+    enum matrix overwritten;
+    bool is_dominant; // A's diagonal
+    bool is_factored; // A holds what the library's `factoring` left there
+    enum sunzi_routine factoring;
+} recipes[SUNZI_ROUTINES] = {
+    [SUNZI_ROUTINE_TRSM] = {MATRIX_B, .is_dominant = true},
+    [SUNZI_ROUTINE_POTRF] = {MATRIX_A, .is_dominant = true},
+    [SUNZI_ROUTINE_POTRS] = {MATRIX_B, .is_dominant = true, .is_factored = true, SUNZI_ROUTINE_POTRF},
+    [SUNZI_ROUTINE_POTRI] = {MATRIX_A, .is_dominant = true, .is_factored = true, SUNZI_ROUTINE_POTRF},
+    [SUNZI_ROUTINE_TRTRI] = {MATRIX_A, .is_dominant = true},
+    [SUNZI_ROUTINE_GETRF] = {.overwritten = MATRIX_A},
+    [SUNZI_ROUTINE_GETRS] = {MATRIX_B, .is_factored = true, SUNZI_ROUTINE_GETRF},
+    [SUNZI_ROUTINE_GETRI] = {NO_MATRIX, .is_factored = true, SUNZI_ROUTINE_GETRF},
+    [SUNZI_ROUTINE_GEQRF] = {.overwritten = MATRIX_A},
+    [SUNZI_ROUTINE_ORGQR] = {MATRIX_A, .is_factored = true, SUNZI_ROUTINE_GEQRF},
+    [SUNZI_ROUTINE_UNGQR] = {MATRIX_A, .is_factored = true, SUNZI_ROUTINE_GEQRF},
+    [SUNZI_ROUTINE_ORMQR] = {MATRIX_C, .is_factored = true, SUNZI_ROUTINE_GEQRF},
+    [SUNZI_ROUTINE_UNMQR] = {MATRIX_C, .is_factored = true, SUNZI_ROUTINE_GEQRF},
+};
 
 // A complex normal entry has a mean modulus of 1.25, so this exceeds the sum over a row, and the matrix is definite.
 static double dominant_entry(int64_t order) { return 2 * (double)order + 8; }
@@ -28,24 +53,45 @@ static bool make_matrix(const void **matrix, const struct sunzi_shape *shape, in
     return *matrix || !stride;
 }
 
-static bool keep_original(struct operands *operands, const void *matrix, int64_t stride) {
-    const double bytes = bytes_of(&operands->shape, stride);
-    set_diagonals(operands);
-    operands->overwritten = matrix;
+static bool make_lapack_arrays(struct sunzi_arguments *x, const struct sunzi_shape *shape) {
+    x->info = gpu_allocate((double)shape->batch * sizeof(int32_t));
+    x->pivots = gpu_allocate((double)shape->batch * (double)shape->k * sizeof(int32_t));
+    x->tau = gpu_allocate(bytes_of(shape, shape->k));
+    return x->info && x->pivots && x->tau;
+}
+
+// The first k columns of A.
+static void factor(const struct operands *operands, enum sunzi_routine routine) {
+    struct operands factoring = *operands;
+    factoring.shape.routine = routine;
+    factoring.shape.n = factoring.arguments.n = operands->shape.k;
+    const struct vendor_call call = vendor_prepare(&factoring);
+    vendor_queue(&call);
+    vendor_end(&call);
+}
+
+static bool keep_original(struct operands *operands, enum matrix matrix) {
+    const struct sunzi_arguments *x = &operands->arguments;
+    const void *const matrices[] = {[MATRIX_A] = x->a, [MATRIX_B] = x->b, [MATRIX_C] = x->c};
+    const int64_t strides[] = {[MATRIX_A] = x->stride_a, [MATRIX_B] = x->stride_b, [MATRIX_C] = x->stride_c};
+    const double bytes = bytes_of(&operands->shape, strides[matrix]);
+    operands->overwritten = matrices[matrix];
     operands->original = gpu_allocate(bytes);
     operands->original_bytes = (size_t)bytes;
-    if (operands->original) gpu_copy(operands->original, matrix, operands->original_bytes);
+    if (operands->original) gpu_copy(operands->original, operands->overwritten, operands->original_bytes);
     return operands->original;
 }
 
 bool operands_make(struct operands *operands, const struct sunzi_shape *shape) {
+    const struct recipe *recipe = &recipes[shape->routine];
     *operands = (struct operands){.shape = *shape, .arguments = packed_arguments(shape)};
     struct sunzi_arguments *x = &operands->arguments;
-    x->info = gpu_allocate(sizeof(int32_t));
-    bool made = x->info && make_matrix(&x->a, shape, x->stride_a, SEED_A) &&
-                make_matrix(&x->b, shape, x->stride_b, SEED_B) && make_matrix(&x->c, shape, x->stride_c, SEED_C);
-    if (made && shape->routine == SUNZI_ROUTINE_TRSM) made = keep_original(operands, x->b, x->stride_b);
-    if (made && shape->routine == SUNZI_ROUTINE_POTRF) made = keep_original(operands, x->a, x->stride_a);
+    bool made = make_matrix(&x->a, shape, x->stride_a, SEED_A) && make_matrix(&x->b, shape, x->stride_b, SEED_B) &&
+                make_matrix(&x->c, shape, x->stride_c, SEED_C);
+    if (made && sunzi_is_lapack(shape->routine)) made = make_lapack_arrays(x, shape);
+    if (made && recipe->is_dominant) set_diagonals(operands);
+    if (made && recipe->is_factored) factor(operands, recipe->factoring);
+    if (made && recipe->overwritten) made = keep_original(operands, recipe->overwritten);
     if (!made) operands_free(operands);
     return made;
 }
@@ -56,6 +102,6 @@ void operands_restore(const struct operands *operands) {
 
 void operands_free(const struct operands *operands) {
     const struct sunzi_arguments *x = &operands->arguments;
-    const void *const all[] = {x->a, x->b, x->c, x->info, operands->original};
+    const void *const all[] = {x->a, x->b, x->c, x->info, x->pivots, x->tau, operands->original};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) gpu_release(all[i]);
 }

@@ -6,13 +6,14 @@
 
 struct operands {
     struct sunzi_shape shape;
-    struct sunzi_arguments arguments; // with the matrices that the routine has, and `info`
-    // TRSM and POTRF overwrite their input, so a copy of it is kept. These are null and 0 for the others.
+    struct sunzi_arguments arguments; // with the matrices that the routine has, and LAPACK's arrays
+    // Where the routine overwrites its input, a copy of that is kept. These are null and 0 otherwise.
     const void *overwritten, *original;
     size_t original_bytes;
 };
 
-// Seeded normal data. A matrix to solve with or to factor has a dominant diagonal. False if the card has no room.
+// Seeded normal data. A triangle has a dominant diagonal, and factors are the library's own. False if the card has no
+// room.
 bool operands_make(struct operands *operands, const struct sunzi_shape *shape);
 
 // Queues the copy that puts an overwritten input back, if there is one.

@@ -1,22 +1,51 @@
 #include "tools/sunzi/prediction.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
-enum { LEFT, RIGHT }; // cuBLAS's numbers
+#include "shim/common/enums.h"
 
 static bool is_sided(enum sunzi_form form) { return form == SUNZI_FORM_SYMMETRIC || form == SUNZI_FORM_TRIANGULAR; }
+static bool is_solve(enum sunzi_form form) { return form == SUNZI_FORM_POTRS || form == SUNZI_FORM_GETRS; }
 
 bool is_a_call(const struct sunzi_shape *shape) {
-    const int64_t sizes[] = {shape->m, shape->n, shape->k, shape->batch};
+    const int64_t m = shape->m, n = shape->n, k = shape->k;
+    const int64_t sizes[] = {m, n, k, shape->batch};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         if (sizes[i] < 1 || sizes[i] > INT32_MAX) return false;
-    const enum sunzi_form form = sunzi_routines[shape->routine].form;
-    if (form == SUNZI_FORM_GENERAL) return true;
-    if (is_sided(form)) return shape->k == shape->m || shape->k == shape->n;
-    return shape->m == shape->n && (form != SUNZI_FORM_CHOLESKY || (shape->k == shape->n && shape->batch == 1));
+    switch (sunzi_form_of(shape->routine)) {
+    case SUNZI_FORM_GENERAL: return true;
+    case SUNZI_FORM_SYMMETRIC:
+    case SUNZI_FORM_TRIANGULAR: return k == m || k == n;
+    case SUNZI_FORM_RANK_K:
+    case SUNZI_FORM_RANK_KX:
+    case SUNZI_FORM_RANK_2K: return m == n;
+    case SUNZI_FORM_POTRS:
+    case SUNZI_FORM_GETRS: return k == m;
+    case SUNZI_FORM_GETRF:
+    case SUNZI_FORM_GEQRF: return k == MIN(m, n);
+    case SUNZI_FORM_ORGQR: return k <= n && n <= m;
+    case SUNZI_FORM_ORMQR: return k <= m;
+    default: return m == n && n == k;
+    }
+}
+
+static struct sunzi_arguments packed_lapack(const struct sunzi_shape *shape) {
+    const int64_t m = shape->m, n = shape->n, k = shape->k;
+    const enum sunzi_form form = sunzi_form_of(shape->routine);
+    struct sunzi_arguments x = {.m = m, .n = n, .k = k, .batch = shape->batch, .lda = m, .ldb = m, .ldc = m};
+    x.stride_a = is_solve(form) || form == SUNZI_FORM_ORMQR ? m * k : m * n;
+    if (form == SUNZI_FORM_GETRI || form == SUNZI_FORM_ORMQR) x.stride_c = m * n;
+    if (is_solve(form)) {
+        x.n = m;
+        x.right_sides = n;
+        x.stride_b = m * n;
+    }
+    return x;
 }
 
 struct sunzi_arguments packed_arguments(const struct sunzi_shape *shape) {
+    if (sunzi_is_lapack(shape->routine)) return packed_lapack(shape);
     const int64_t m = shape->m, n = shape->n, k = shape->k;
     const enum sunzi_form form = sunzi_routines[shape->routine].form;
     struct sunzi_arguments x = {.m = m, .n = n, .k = k, .batch = shape->batch, .lda = m, .ldb = m, .ldc = m};
@@ -26,8 +55,8 @@ struct sunzi_arguments packed_arguments(const struct sunzi_shape *shape) {
         x.lda = k;
     }
     x.stride_a = x.lda * k;
-    if (form != SUNZI_FORM_RANK_K && form != SUNZI_FORM_CHOLESKY) x.stride_b = is_sided(form) ? m * n : k * n;
-    if (shape->routine != SUNZI_ROUTINE_TRSM && form != SUNZI_FORM_CHOLESKY) x.stride_c = m * n;
+    if (form != SUNZI_FORM_RANK_K) x.stride_b = is_sided(form) ? m * n : k * n;
+    if (shape->routine != SUNZI_ROUTINE_TRSM) x.stride_c = m * n;
     if (shape->routine == SUNZI_ROUTINE_GEMV) { // its N is the log's k, and its vectors have increments
         x.n = k;
         x.ldb = x.ldc = 1;
@@ -35,7 +64,7 @@ struct sunzi_arguments packed_arguments(const struct sunzi_shape *shape) {
     return x;
 }
 
-struct sunzi_product product_of(const struct sunzi_shape *shape, const struct sunzi_arguments *arguments) {
+static struct sunzi_product product_of(const struct sunzi_shape *shape, const struct sunzi_arguments *arguments) {
     struct sunzi_blas blas = {
         .routine = shape->routine, .arguments = arguments, .batch = shape->batch, .is_complex = shape->is_complex};
     struct sunzi_product product = {0};
@@ -44,23 +73,49 @@ struct sunzi_product product_of(const struct sunzi_shape *shape, const struct su
     return product;
 }
 
+struct sunzi_request request_of(const struct sunzi_shape *shape, const struct sunzi_arguments *arguments,
+                                struct sunzi_product *product) {
+    if (!sunzi_is_lapack(shape->routine)) {
+        *product = product_of(shape, arguments);
+        return (struct sunzi_request){sunzi_operation_of(shape->routine), product, .count = 1};
+    }
+    const struct sunzi_lapack lapack = {
+        .routine = shape->routine, .arguments = arguments, .batch = shape->batch, .is_complex = shape->is_complex};
+    struct sunzi_lapack_call call;
+    (void)sunzi_describe_lapack(&lapack, &call);
+    return sunzi_lapack_request(&call);
+}
+
 // The addresses differ, so that the planner takes no two matrices for one.
-struct sunzi_product packed_product(const struct sunzi_shape *shape) {
-    static const double _Complex places[3];
+static struct sunzi_arguments placed_arguments(const struct sunzi_shape *shape) {
+    static struct {
+        double _Complex a, b, c, tau;
+        int32_t pivots, info;
+    } places;
     struct sunzi_arguments x = packed_arguments(shape);
-    x.a = &places[0];
-    x.b = &places[1];
-    x.c = &places[2];
+    x.a = &places.a;
+    x.b = &places.b;
+    x.c = &places.c;
+    x.tau = &places.tau;
+    x.pivots = &places.pivots;
+    x.info = &places.info;
+    return x;
+}
+
+struct sunzi_product packed_product(const struct sunzi_shape *shape) {
+    const struct sunzi_arguments x = placed_arguments(shape);
     return product_of(shape, &x);
 }
 
 struct prediction predict_call(const struct sunzi_card *card, const struct sunzi_shape *shape) {
-    struct sunzi_product product = packed_product(shape);
-    struct sunzi_request request = sunzi_request_for(shape->routine, &(struct sunzi_arguments){0}, &product);
+    const struct sunzi_arguments x = placed_arguments(shape);
+    struct sunzi_product product;
+    struct sunzi_request request = request_of(shape, &x, &product);
     struct sunzi_tuning tuning = sunzi_tuning_of(card);
     struct sunzi_forecast forecast = sunzi_predict(&request, &tuning);
     struct prediction prediction = {.moduli = sunzi_usual_moduli(shape->is_complex, tuning.precision, tuning.moduli),
-                                    .native_time = sunzi_native_time(card, shape)};
+                                    .native_time = sunzi_native_time(card, shape),
+                                    .forwarded_time = sunzi_forwarded_time(card, shape)};
     prediction.emulate = sunzi_choose(card, shape, &request, &tuning, &prediction.reason);
     if (forecast.status == SUNZI_OK) {
         if (request.operation == SUNZI_MULTIPLY || request.operation == SUNZI_RANK_2K)

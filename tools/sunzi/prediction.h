@@ -5,6 +5,7 @@
 #include "policy/decide.h"
 #include "shim/common/blas.h"
 #include "shim/common/bridge.h"
+#include "shim/common/lapack.h"
 
 // Whether every size is from 1 to INT32_MAX, and they agree as the routine needs. The functions below expect that.
 bool is_a_call(const struct sunzi_shape *shape);
@@ -13,10 +14,11 @@ bool is_a_call(const struct sunzi_shape *shape);
 // size of that matrix, and so 0 for one that the routine lacks. A square operand is on the left, unless only n is k.
 struct sunzi_arguments packed_arguments(const struct sunzi_shape *shape);
 
-// With alpha 1 and beta 0.
-struct sunzi_product product_of(const struct sunzi_shape *shape, const struct sunzi_arguments *arguments);
+// Of packed arguments. A BLAS routine's has alpha 1 and beta 0, and points to `product`, which is filled in.
+struct sunzi_request request_of(const struct sunzi_shape *shape, const struct sunzi_arguments *arguments,
+                                struct sunzi_product *product);
 
-// Of the packed arguments, at addresses that must not be read.
+// Of a BLAS routine's packed arguments, at addresses that must not be read.
 struct sunzi_product packed_product(const struct sunzi_shape *shape);
 
 // What the library would do with one call on well-scaled data.
@@ -24,8 +26,9 @@ struct prediction {
     bool emulate;
     enum sunzi_reason reason;
     int moduli;
-    enum sunzi_method method;          // SUNZI_BEST_METHOD for TRSM and POTRF, whose products each take their own
+    enum sunzi_method method;          // SUNZI_BEST_METHOD for TRSM and LAPACK, whose products each take their own
     double native_time, emulated_time; // predicted seconds; the second is 0 if the engine would refuse
+    double forwarded_time;             // the native routine's, when Sunzi takes the cuBLAS calls within it
     size_t workspace;                  // bytes, or 0 if the engine would refuse
 };
 

@@ -87,9 +87,8 @@ static void queue_emulated(void *context, bool last) {
 
 const char *time_emulated(const struct operands *operands, const struct sunzi_tuning *tuning, double *seconds,
                           struct sunzi_outcome *outcome) {
-    const struct sunzi_product product = product_of(&operands->shape, &operands->arguments);
-    struct emulation e = {.request = sunzi_request_for(operands->shape.routine, &operands->arguments, &product),
-                          .tuning = *tuning};
+    struct sunzi_product product;
+    struct emulation e = {.request = request_of(&operands->shape, &operands->arguments, &product), .tuning = *tuning};
     const struct trial trial = {operands, queue_emulated, &e};
     e.tuning.verify = false;
     *seconds = sustained(&trial);

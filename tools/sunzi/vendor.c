@@ -1,8 +1,10 @@
 #include "tools/sunzi/vendor.h"
 
 #include <dlfcn.h>
+#include <library_types.h>
 #include <stdlib.h>
 
+#include "shim/query.h"
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/gpu.h"
 
@@ -39,14 +41,23 @@ static const struct library *open_library(enum sunzi_library_id id) {
          OLDEST_MAJOR, library->newest_major);
 }
 
+static bool is_batched(const struct sunzi_entry *entry) {
+    return entry->style == SUNZI_STYLE_STRIDED || entry->style == SUNZI_STYLE_ARRAY ||
+           entry->style == SUNZI_STYLE_SOLVER_ARRAY;
+}
+
+static const struct sunzi_entry *first_entry(enum sunzi_routine routine, enum sunzi_element element, bool batched) {
+    for (const struct sunzi_entry *entry = sunzi_entries; entry < sunzi_entries + SUNZI_ENTRIES; entry++)
+        if (entry->routine == routine && entry->element == element && is_batched(entry) == batched) return entry;
+    return NULL;
+}
+
+// TRTRI has only a typed form, and GETRI only a batched one.
 const struct sunzi_entry *vendor_entry(const struct sunzi_shape *shape) {
     const enum sunzi_element element = shape->is_complex ? SUNZI_ELEMENT_COMPLEX : SUNZI_ELEMENT_REAL;
-    for (const struct sunzi_entry *entry = sunzi_entries; entry < sunzi_entries + SUNZI_ENTRIES; entry++) {
-        bool batched = entry->style == SUNZI_STYLE_STRIDED || entry->style == SUNZI_STYLE_ARRAY;
-        if (entry->routine == shape->routine && entry->element == element && batched == (shape->batch > 1))
-            return entry;
-    }
-    return NULL;
+    const struct sunzi_entry *entry = first_entry(shape->routine, element, shape->batch > 1);
+    if (!entry) entry = first_entry(shape->routine, SUNZI_ELEMENT_TYPED, shape->batch > 1);
+    return entry ? entry : first_entry(shape->routine, element, true);
 }
 
 static void *allocate(size_t bytes) {
@@ -56,36 +67,42 @@ static void *allocate(size_t bytes) {
 }
 
 static void add_workspace(struct vendor_call *call, void *object, size_t element_bytes) {
+    const struct sunzi_query *query = &sunzi_queries[call->entry - sunzi_entries];
+    if (!query->name) return;
     struct sunzi_arguments *x = &call->arguments;
-    char *name = format_text("%s_bufferSize", call->entry->name);
-    int (*ask)(void *handle, int uplo, int n, const void *a, int lda, int *elements) = required_symbol(object, name);
-    int elements = 0;
-    int status = ask(x->handle, (int)x->uplo, (int)x->n, x->a, (int)x->lda, &elements);
-    if (status) fail("%s failed with status %d", name, status);
-    free(name);
-    call->memory = x->workspace = allocate(((size_t)elements + 1) * element_bytes);
-    x->workspace_elements = elements;
+    struct sunzi_need need;
+    int status = query->ask(required_symbol(object, query->name), x, &need);
+    if (status) fail("%s failed with status %d", query->name, status);
+    call->memory = x->workspace = allocate(((size_t)need.elements + 1) * element_bytes + need.bytes);
+    x->workspace_elements = need.elements;
+    x->workspace_size = need.bytes;
+    x->host_workspace = malloc(need.host_bytes + 1);
+    x->host_workspace_size = need.host_bytes;
+    if (!x->host_workspace) fail("out of memory");
 }
 
-// Only TRSM has no strided form, so only its A and B need them.
+// For the routines that have no strided form.
 static void add_pointer_arrays(struct vendor_call *call, size_t element_bytes) {
+    enum { MATRICES = 3 };
     struct sunzi_arguments *x = &call->arguments;
-    const size_t members = (size_t)x->batch, bytes = 2 * members * sizeof(void *);
-    const char **pointers = malloc(bytes);
+    const void **const matrices[MATRICES] = {&x->a, &x->b, &x->c};
+    const int64_t strides[MATRICES] = {x->stride_a, x->stride_b, x->stride_c};
+    const size_t members = (size_t)x->batch, bytes = MATRICES * members * sizeof(void *);
+    uintptr_t *pointers = malloc(bytes);
     if (!pointers) fail("out of memory");
-    for (size_t member = 0; member < members; member++) {
-        pointers[member] = (const char *)x->a + member * (size_t)x->stride_a * element_bytes;
-        pointers[members + member] = (const char *)x->b + member * (size_t)x->stride_b * element_bytes;
-    }
     call->memory = allocate(bytes);
+    for (size_t i = 0; i < MATRICES; i++) {
+        for (size_t member = 0; member < members; member++)
+            pointers[i * members + member] = (uintptr_t)*matrices[i] + member * (size_t)strides[i] * element_bytes;
+        *matrices[i] = (void **)call->memory + i * members;
+    }
     gpu_upload(call->memory, pointers, bytes);
     free(pointers);
-    x->a = call->memory;
-    x->b = (void **)call->memory + members;
 }
 
 struct vendor_call vendor_prepare(const struct operands *operands) {
     static const double _Complex one = 1, zero = 0;
+    static int host_info;
     const size_t element_bytes = sizeof(double) << operands->shape.is_complex;
     struct vendor_call call = {.entry = vendor_entry(&operands->shape), .arguments = operands->arguments};
     const struct library *library = open_library(call.entry->library);
@@ -93,8 +110,10 @@ struct vendor_call vendor_prepare(const struct operands *operands) {
     call.arguments.handle = library->handle;
     call.arguments.alpha = &one;
     call.arguments.beta = &zero;
-    if (call.entry->style == SUNZI_STYLE_SOLVER) add_workspace(&call, library->object, element_bytes);
-    if (call.entry->style == SUNZI_STYLE_ARRAY) add_pointer_arrays(&call, element_bytes);
+    call.arguments.type_a = operands->shape.is_complex ? CUDA_C_64F : CUDA_R_64F;
+    if (sunzi_has_host_info(call.entry)) call.arguments.info = &host_info;
+    add_workspace(&call, library->object, element_bytes);
+    if (is_batched(call.entry) && call.entry->style != SUNZI_STYLE_STRIDED) add_pointer_arrays(&call, element_bytes);
     return call;
 }
 
@@ -103,4 +122,7 @@ void vendor_queue(const struct vendor_call *call) {
     if (status) fail("%s failed with status %d", call->entry->name, status);
 }
 
-void vendor_end(const struct vendor_call *call) { gpu_release(call->memory); }
+void vendor_end(const struct vendor_call *call) {
+    gpu_release(call->memory);
+    free(call->arguments.host_workspace);
+}
