@@ -6,14 +6,15 @@ static struct dots share_dots(const struct panel *p, int member, int share, int 
     const struct sunzi_view *a = &p->columns;
     const int parts = parts_of_view(a);
     const struct span rows =
-        common_span(span_of(share * p->share_rows, (share + 1) * p->share_rows), span_of(step + 1, (int)a->rows));
+        common_span(span_of(share * p->share_rows, (share + 1) * p->share_rows), span_of(step, (int)a->rows));
     int level = ALL_ZERO;
-    for (int row = rows.first; row < rows.end; row++) level = max_int(level, level_of(read_view(a, member, row, step)));
+    for (int row = max_int(rows.first, step + 1); row < rows.end; row++)
+        level = max_int(level, level_of(read_view(a, member, row, step)));
     struct value squares[PHASES_OF_ROWS] = {0};
     struct value crosses[PHASES_OF_ROWS] = {0};
     for (int row = rows.first; row < rows.end; row++) {
         const int phase = row % PHASES_OF_ROWS;
-        const struct value x = scaled_to(parts, read_view(a, member, row, step), level);
+        const struct value x = row == step ? value_of(0, 0) : scaled_to(parts, read_view(a, member, row, step), level);
         squares[phase] = add_dot_term(parts, squares[phase], x, x);
         crosses[phase] = add_dot_term(parts, crosses[phase], x, read_view(a, member, row, column));
     }
@@ -25,17 +26,36 @@ static struct dots share_dots(const struct panel *p, int member, int share, int 
     return (struct dots){squares[0].re, crosses[0], level};
 }
 
+static struct dots dots_of_shares(const struct panel *p, int member, struct span shares, int step, int column) {
+    const int parts = parts_of_view(&p->columns);
+    struct dots each[SHARES_AT_ONCE];
+    int level = ALL_ZERO;
+    for (int i = 0; i < shares.end - shares.first; i++) {
+        each[i] = share_dots(p, member, shares.first + i, step, column);
+        level = max_int(level, each[i].level);
+    }
+    struct dots lanes[WARP_SIZE];
+    for (int lane = 0; lane < WARP_SIZE; lane++) {
+        lanes[lane] = no_dots(level);
+        for (int i = lane; i < shares.end - shares.first; i += WARP_SIZE)
+            lanes[lane] = add_lower_dots(parts, lanes[lane], each[i]);
+    }
+    for (int gap = 1; gap < WARP_SIZE; gap *= 2)
+        for (int lane = 0; lane < WARP_SIZE; lane += 2 * gap)
+            lanes[lane] = add_lower_dots(parts, lanes[lane], lanes[lane + gap]);
+    return lanes[0];
+}
+
 static struct reflector reflector_for(const struct panel *p, int member, int step, int column) {
     const struct sunzi_view *a = &p->columns;
     const int parts = parts_of_view(a);
-    struct dots lanes[WARP_SIZE] = {0};
-    for (int share = 0; share < p->shares; share++)
-        lanes[share % WARP_SIZE] =
-            merge_dots(parts, lanes[share % WARP_SIZE], share_dots(p, member, share, step, column));
-    for (int gap = 1; gap < WARP_SIZE; gap *= 2)
-        for (int lane = 0; lane < WARP_SIZE; lane += 2 * gap)
-            lanes[lane] = merge_dots(parts, lanes[lane], lanes[lane + gap]);
-    return reflector_of(parts, read_view(a, member, step, step), read_view(a, member, step, column), lanes[0]);
+    struct dots all = no_dots(ALL_ZERO);
+    for (int first = 0; first < p->shares; first += SHARES_AT_ONCE) {
+        const struct dots some =
+            dots_of_shares(p, member, span_of(first, min_int(first + SHARES_AT_ONCE, p->shares)), step, column);
+        all = first ? merge_dots(parts, all, some) : some;
+    }
+    return reflector_of(parts, read_view(a, member, step, step), read_view(a, member, step, column), all);
 }
 
 static void reflect(const struct qr_panel *action, int member, int step) {

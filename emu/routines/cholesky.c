@@ -4,7 +4,8 @@
 
 // `a` is the columns in hand, from the diagonal down.
 static void factor(struct walk *walk, struct sunzi_view a, struct verdicts verdicts) { // NOLINT(misc-no-recursion)
-    const int64_t width = a.columns <= BLOCK_ORDER ? a.columns : half_of(a.columns, BLOCK_ORDER);
+    const int64_t width =
+        a.columns <= CHOLESKY_ORDER ? a.columns : half_of(a.columns, a.columns > TILE ? TILE : CHOLESKY_ORDER);
     const struct interval left = interval(0, width);
     const struct interval right = interval(width, a.columns);
     const struct interval below = interval(width, a.rows);

@@ -9,7 +9,7 @@ static int64_t most_blocks(const struct walk *walk, struct sunzi_view a) {
 static int64_t most_share_rows(const struct walk *walk, struct sunzi_view a, int64_t width) {
     const int64_t bytes = walk->tuning.rates.sm > SUNZI_OLDEST_SM ? PANEL_SHARED_BYTES : TURING_SHARED_BYTES;
     const int64_t entries = (bytes - PANEL_NOTES_BYTES) / DOUBLE_BYTES / parts_of_view(&a);
-    return (entries / (width + 1) - PHASES_OF_ROWS) / SHARE_UNIT * SHARE_UNIT;
+    return MIN(entries / (width + 1) - PHASES_OF_ROWS, LONGEST_SHARE) / SHARE_UNIT * SHARE_UNIT;
 }
 
 // A share that stays in shared memory is much faster than one that passes through it for each column.

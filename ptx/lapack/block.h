@@ -9,6 +9,9 @@
 // A larger block leaves more work in FP64, and a smaller one makes products with too short a k to gain.
 enum { BLOCK_ORDER = TILE };
 
+// Cholesky's are smaller, since one multiprocessor factors each.
+enum { CHOLESKY_ORDER = BLOCK_ORDER / 2 };
+
 // The substitution kernel: a block of threads takes a warp's width of columns, and each warp a tier of rows.
 enum { SUBSTITUTE_COLUMNS = WARP_SIZE, TIER_ROWS = BLOCK_ORDER / WARPS };
 

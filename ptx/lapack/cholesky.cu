@@ -2,62 +2,88 @@
 #include "ptx/base/kernel.cuh"
 #include "ptx/lapack/block.h"
 #include "ptx/lapack/element.cuh"
+#include "ptx/lapack/quotient.cuh"
 
 // The block's threads form a square of this side, and entries are dealt out to it cyclically, in rounds.
 constexpr int SIDE = 16;
-constexpr int ROUNDS = BLOCK_ORDER / SIDE;
+constexpr int ROUNDS = CHOLESKY_ORDER / SIDE;
 static_assert(SIDE * SIDE == THREADS, "the threads form a square");
 
-// One block of threads factors a member's diagonal block in its registers, column by column.
-template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, int member) {
-    __shared__ Element<PARTS> unscaled[BLOCK_ORDER], scaled[BLOCK_ORDER];
-    const sunzi_view &a = action.block;
-    const int order = (int)a.rows;
-    int32_t verdict = verdict_so_far(&action.verdicts, member);
-    const int down = threadIdx.x % SIDE;
-    const int across = threadIdx.x / SIDE;
-    double *d = member_of(&a.at, PARTS, member);
-    Element<PARTS> x[ROUNDS][ROUNDS]; // only the lower triangle takes registers
-    UNROLL for (int j = 0; j < ROUNDS; j++) {
-        UNROLL for (int i = j; i < ROUNDS; i++) {
-            const int row = i * SIDE + down;
-            const int column = j * SIDE + across;
-            const bool stored = row < order && column <= row;
-            x[i][j] = stored ? load_entry(entry_of(&a.at, PARTS, d, row, column), PARTS) : value{0, 0};
+template <int PARTS> struct Notes {
+    Element<PARTS> columns[2][CHOLESKY_ORDER]; // of the factor, by their parity
+    int32_t verdict;
+};
+
+// A thread's entries. Only the lower triangle takes registers.
+template <int PARTS> struct Entries {
+    Element<PARTS> x[ROUNDS][ROUNDS];
+
+    static __device__ int row(int round) { return round * SIDE + threadIdx.x % SIDE; }
+    static __device__ int column(int round) { return round * SIDE + threadIdx.x / SIDE; }
+
+    // `visit(entry, place)`, for those that the block has.
+    template <class Visit> __device__ void for_each(const sunzi_view &a, int member, Visit visit) {
+        double *entries = opaque(member_of(&a.at, PARTS, member));
+        UNROLL for (int j = 0; j < ROUNDS; j++) {
+            UNROLL for (int i = j; i < ROUNDS; i++) {
+                if (row(i) < a.rows && column(j) <= row(i))
+                    visit(x[i][j], entry_of(&a.at, PARTS, entries, row(i), column(j)));
+            }
         }
     }
+
+    // By the warp whose half has the column: makes it the factor's, and posts it.
+    __device__ void finish(int round, int step, const verdicts &verdicts, Notes<PARTS> &notes) {
+        const int lane = step % SIDE + step % 2 * SIDE;
+        const double pivot = __shfl_sync(ALL_LANES, x[round][round].part[0], lane);
+        if (column(round) != step) return;
+        const int32_t verdict = verdict_on_pivot(&verdicts, notes.verdict, step, pivot);
+        const double root = root_of(pivot, verdict);
+        const QuickDivisor d = quick_divisor(make_divisor(1, {root, 0}));
+        UNROLL for (int i = round; i < ROUNDS; i++) {
+            const value below = {quotient(x[i][round].part[0], d),
+                                 PARTS == 2 ? quotient(x[i][round].part[PARTS - 1], d) : 0};
+            x[i][round] = row(i) == step ? value{root, 0} : below;
+            notes.columns[step % 2][row(i)] = value(x[i][round]);
+        }
+        if (verdict) notes.verdict = verdict;
+    }
+
+    // Entries above the diagonal take stale values, and are never used.
+    __device__ void update(int round, int step, const Element<PARTS> *factor) {
+        UNROLL for (int j = round; j < ROUNDS; j++) {
+            if (j == round && column(j) <= step) continue;
+            const value right = conjugated(factor[column(j)]);
+            UNROLL for (int i = j; i < ROUNDS; i++) x[i][j] = subtract_product(PARTS, x[i][j], factor[row(i)], right);
+        }
+    }
+};
+
+// One block of threads factors a member's diagonal block in its registers, column by column.
+template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, int member, Notes<PARTS> &notes) {
+    const int order = (int)action.block.rows;
+    Entries<PARTS> own = {};
+    own.for_each(action.block, member, [](Element<PARTS> &x, double *from) { x = load_entry(from, PARTS); });
+    if (threadIdx.x == 0) notes.verdict = verdict_so_far(&action.verdicts, member);
+    __syncthreads();
     UNROLL for (int round = 0; round < ROUNDS; round++) {
 #pragma unroll 1
-        for (int column = round * SIDE; column < min((round + 1) * SIDE, order); column++) {
-            if (across == column % SIDE) {
-                UNROLL for (int i = round; i < ROUNDS; i++) unscaled[i * SIDE + down] = value(x[i][round]);
-            }
+        for (int step = round * SIDE; step < min((round + 1) * SIDE, order); step++) {
+            if (threadIdx.x / WARP_SIZE == step % SIDE / 2) own.finish(round, step, action.verdicts, notes);
             __syncthreads();
-            const double pivot = unscaled[column].part[0];
-            verdict = verdict_on_pivot(&action.verdicts, verdict, column, pivot);
-            if (const int row = threadIdx.x; row >= column && row < BLOCK_ORDER) {
-                const value entry = factor_entry(PARTS, unscaled[row], root_of(pivot, verdict), row == column);
-                scaled[row] = entry;
-                if (row < order) store_entry(entry_of(&a.at, PARTS, d, row, column), PARTS, entry);
-            }
-            __syncthreads();
-            // Entries above the diagonal, or in columns that are done, take stale values, and are never used.
-            UNROLL for (int j = round; j < ROUNDS; j++) {
-                const value right = conjugated(scaled[j * SIDE + across]);
-                UNROLL for (int i = j; i < ROUNDS; i++) {
-                    x[i][j] = subtract_product(PARTS, x[i][j], scaled[i * SIDE + down], right);
-                }
-            }
+            own.update(round, step, notes.columns[step % 2]);
         }
     }
-    if (threadIdx.x == 0) action.verdicts.info[member] = verdict;
+    own.for_each(action.block, member, [](Element<PARTS> &x, double *to) { store_entry(to, PARTS, x); });
+    if (threadIdx.x == 0) action.verdicts.info[member] = notes.verdict;
 }
 
 template <int PARTS> SHARED_FN void factor(const preamble &preamble, const cholesky_block &action) {
+    __shared__ Notes<PARTS> notes;
     begin(preamble, SUNZI_STAGE_FP64);
     for (int member = blockIdx.x; member < action.block.members; member += gridDim.x)
-        factor_member<PARTS>(action, member);
+        factor_member<PARTS>(action, member, notes);
 }
 
-ACTION_KERNEL(cholesky_real, cholesky_block, THREADS, 1) { factor<1>(preamble, action); }
-ACTION_KERNEL(cholesky_complex, cholesky_block, THREADS, 1) { factor<2>(preamble, action); }
+ACTION_KERNEL(cholesky_real, cholesky_block, THREADS, 2) { factor<1>(preamble, action); }
+ACTION_KERNEL(cholesky_complex, cholesky_block, THREADS, 2) { factor<2>(preamble, action); }

@@ -1,19 +1,20 @@
 // LU's panel. For each column every share sends its best pivot with that whole row, and the first share also sends the
 // diagonal's row. Every block then picks the same winner.
+//
+// One warp, the leader, does all that the next pivot waits for. The others update the rest while its letters travel.
 #include "ptx/lapack/lu.h"
 #include "ptx/lapack/team.cuh"
 
 // A row's claim to be the pivot.
 struct Candidate {
-    uint64_t size;
-    uint32_t row;
+    uint64_t size; // one higher than its entry's, so that any row beats none
+    uint32_t row;  // its share times LONGEST_SHARE, plus its place there
 };
 
 constexpr uint32_t NO_ROW = UINT32_MAX;
 
-SHARED_FN Candidate better(Candidate x, Candidate y) {
-    return y.size > x.size || (y.size == x.size && y.row < x.row) ? y : x;
-}
+// `later` is from further down, so it loses a tie.
+SHARED_FN Candidate better(Candidate earlier, Candidate later) { return later.size > earlier.size ? later : earlier; }
 
 SHARED_FN Candidate best_of_warp(Candidate own) {
     const uint32_t high = warp_max((uint32_t)(own.size >> 32));
@@ -22,119 +23,175 @@ SHARED_FN Candidate best_of_warp(Candidate own) {
     return {size, warp_min(own.size == size ? own.row : NO_ROW)};
 }
 
-// The places of a column's letters. The candidates come first, side by side.
-SHARED_FN int64_t place_of_row(const panel &p, int share) { return p.shares + (int64_t)share * WIDEST_PANEL; }
-SHARED_FN int64_t place_of_diagonal_row(const panel &p) { return place_of_row(p, p.shares); }
+// The places of a column's letters. The candidates come first, side by side. A candidate's row is followed by the
+// reciprocal of its pivot.
+SHARED_FN uint32_t place_of_row(const panel &p, int share) { return p.shares + share * LETTERS_A_ROW; }
+SHARED_FN uint32_t place_of_diagonal_row(const panel &p) { return place_of_row(p, p.shares); }
+
+constexpr int WORKERS = THREADS - WARP_SIZE;
+
+SHARED_FN bool is_leader() { return threadIdx.x >= WORKERS; }
+
+// What the leader has heard of one column.
+template <int PARTS> struct News {
+    Element<PARTS> pivot_row[WIDEST_PANEL / PARTS], diagonal_row[WIDEST_PANEL / PARTS];
+    Element<PARTS> reciprocal;
+    Candidate winner;
+};
 
 template <int PARTS> struct Notes {
     Team team;
-    Element<PARTS> pivot_row[WIDEST_PANEL / PARTS], diagonal_row[WIDEST_PANEL / PARTS];
-    Element<PARTS> reciprocal;
-    Candidate winner, of_warps[WARPS];
+    News<PARTS> news[2];    // by the column's parity, since the workers are one behind
+    uint32_t candidate_row; // the share's own
 };
 
 static_assert(sizeof(Notes<1>) <= PANEL_NOTES_BYTES && sizeof(Notes<2>) <= PANEL_NOTES_BYTES, "the notes must fit");
 
-// By a whole warp.
 SHARED_FN Candidate find_winner(const panel &p, const Post &post) {
     constexpr int AT_ONCE = 4;
     Candidate best = {0, NO_ROW};
+#pragma unroll 1
     for (int first = 0; first < p.shares; first += AT_ONCE * WARP_SIZE) {
-        int64_t places[AT_ONCE];
-        Message got[AT_ONCE];
+        uint32_t places[AT_ONCE];
+        Letter got[AT_ONCE];
         UNROLL for (int i = 0; i < AT_ONCE; i++) places[i] =
             min(first + i * WARP_SIZE + (int)threadIdx.x % WARP_SIZE, p.shares - 1);
         post.await(got, places);
-        UNROLL for (int i = 0; i < AT_ONCE; i++) best = better(best, {got[i].bits, got[i].note});
+        UNROLL for (int i = 0; i < AT_ONCE; i++) best = better(best, {got[i].bits(), got[i].note()});
     }
     return best_of_warp(best);
 }
 
-// A thread for each column fetches the two rows that change places. Each of their warps finds the winner for itself.
-template <int PARTS> SHARED_FN void gather(const panel &p, int member, int step, Notes<PARTS> &notes) {
-    if (threadIdx.x / WARP_SIZE * WARP_SIZE >= p.columns.columns) return;
+// By the leader. A lane fetches two doubles of each of the rows that change places.
+template <int PARTS> SHARED_FN void gather(const panel &p, int member, int step, News<PARTS> &news) {
     const Post post(p, member, step);
     const Candidate winner = find_winner(p, post);
-    const int column = threadIdx.x;
-    if (column >= p.columns.columns) return;
-    Noted<PARTS> got[2];
-    post.await_entries(
-        got, {place_of_row(p, winner.row / p.share_rows) + column * PARTS, place_of_diagonal_row(p) + column * PARTS});
-    notes.pivot_row[column] = got[0].entry;
-    notes.diagonal_row[column] = got[1].entry;
-    if (column != step) return;
-    notes.winner = winner;
-    notes.reciprocal = reciprocal_of(PARTS, got[0].entry);
+    const int doubles = (int)p.columns.columns * PARTS;
+    const int first = min((int)threadIdx.x % WARP_SIZE, doubles - 1);
+    const int second = min((int)threadIdx.x % WARP_SIZE + WARP_SIZE, doubles - 1);
+    const int part = threadIdx.x % PARTS;
+    const uint32_t row = place_of_row(p, winner.row / LONGEST_SHARE);
+    const uint32_t diagonal = place_of_diagonal_row(p);
+    Letter got[5];
+    post.await(got, {row + first, row + second, diagonal + first, diagonal + second, row + WIDEST_PANEL + part});
+    news.pivot_row[first / PARTS].part[first % PARTS] = bits_double(got[0].bits());
+    news.pivot_row[second / PARTS].part[second % PARTS] = bits_double(got[1].bits());
+    news.diagonal_row[first / PARTS].part[first % PARTS] = bits_double(got[2].bits());
+    news.diagonal_row[second / PARTS].part[second % PARTS] = bits_double(got[3].bits());
+    news.reciprocal.part[part] = bits_double(got[4].bits());
+    news.winner = winner;
 }
 
-// Swaps the rows, makes the multipliers and updates the next column, with a thread for each row. Returns the thread's
-// best candidate in that column. A swapped row's other columns are left to other threads.
-template <int PARTS>
-SHARED_FN Candidate lead(const lu_panel &action, const Share<PARTS> &share, int step, const Notes<PARTS> &notes) {
-    const int next = step + 1;
-    const int swapped = step < 0 ? -1 : (int)notes.winner.row - share.first;
-    if (const int column = THREADS - 1 - threadIdx.x; step >= 0 && column < share.columns) {
-        const bool is_led = column == step || column == next;
-        if (swapped >= share.under(step) && swapped < share.rows && !is_led)
-            share.at(swapped, column) = value(notes.diagonal_row[column]);
-        if (share.index == 0) share.at(step, column) = value(notes.pivot_row[column]);
+// By the leader, in the one or two shares that have those rows.
+template <int PARTS> SHARED_FN void swap_rows(const Share<PARTS> &share, int step, const News<PARTS> &news) {
+    const bool has_winner = news.winner.row / LONGEST_SHARE == share.index;
+    if (!has_winner && share.index) return;
+    UNROLL for (int turn = 0; turn < WIDEST_PANEL / PARTS / WARP_SIZE; turn++) {
+        const int column = turn * WARP_SIZE + threadIdx.x % WARP_SIZE;
+        if (column < share.columns && has_winner)
+            share.at(news.winner.row % LONGEST_SHARE, column) = value(news.diagonal_row[column]);
+        if (column < share.columns && !share.index) share.at(step, column) = value(news.pivot_row[column]);
     }
+    __syncwarp();
+}
+
+// By the leader: makes the multipliers, updates the next column, and returns the lane's best candidate in that. Past
+// the last column lies a spare one.
+template <int PARTS>
+SHARED_FN Candidate lead(const Share<PARTS> &share, int step, const News<PARTS> &news, bool pivots) {
+    constexpr int AT_ONCE = SHARE_UNIT / WARP_SIZE;
+    const int next = step + 1;
+    const int column = max(step, 0);
+    const value u = news.pivot_row[min(next, share.columns - 1)];
+    const scaling how = step < 0 ? NOT_AT_ALL : scaling_for(news.winner.size - 1);
     Candidate best = {0, NO_ROW};
-    for (int row = share.under(step) + threadIdx.x; row < share.rows; row += THREADS) {
-        value l = {0, 0};
-        if (step >= 0) {
-            const value x = row == swapped ? notes.diagonal_row[step] : share.at(row, step);
-            l = multiplier_of(PARTS, x, scaling_for(notes.winner.size), notes.pivot_row[step], notes.reciprocal);
-            share.at(row, step) = l;
+#pragma unroll 1
+    for (int first = threadIdx.x % WARP_SIZE; first < share.rows; first += SHARE_UNIT) {
+        value l[AT_ONCE], y[AT_ONCE];
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            l[i] = share.at(first + i * WARP_SIZE, column);
+            y[i] = share.at(first + i * WARP_SIZE, next);
         }
-        if (next == share.columns) continue;
-        value y = row == swapped ? notes.diagonal_row[next] : share.at(row, next);
-        if (step >= 0) y = subtract_product(PARTS, y, l, notes.pivot_row[next]);
-        share.at(row, next) = y;
-        if (action.pivots.rows || share.first + row == next)
-            best = better(best, {pivot_size(PARTS, y), (uint32_t)(share.first + row)});
+        if (how == BY_RECIPROCAL) {
+            UNROLL for (int i = 0; i < AT_ONCE; i++) l[i] = times(PARTS, l[i], news.reciprocal);
+        } else {
+            UNROLL for (int i = 0; i < AT_ONCE; i++) l[i] = multiplier_of(PARTS, l[i], how, news.pivot_row[column], {});
+        }
+        UNROLL for (int i = 0; i < AT_ONCE; i++) {
+            const int row = first + i * WARP_SIZE;
+            if (step >= 0) y[i] = subtract_product(PARTS, y[i], l[i], u);
+            if (row < share.under(step) || row >= share.rows) continue;
+            share.at(row, column) = l[i];
+            share.at(row, next) = y[i];
+            if (pivots || share.first + row == next)
+                best = better(best, {pivot_size(PARTS, y[i]) + 1, (uint32_t)share.index * LONGEST_SHARE + row});
+        }
     }
     return best;
 }
 
-// The columns after the next.
-template <int PARTS> SHARED_FN void update(const Share<PARTS> &share, int step, const Notes<PARTS> &notes) {
-    constexpr int AT_ONCE = 4;
-    for (int column = step + 2 + own_column(); column < share.columns; column += COLUMNS_AT_ONCE) {
-        const value u = notes.pivot_row[column];
-        for (int first = share.under(step) + own_phase(); first < share.rows; first += AT_ONCE * PHASES_OF_ROWS) {
-            value x[AT_ONCE];
-            UNROLL for (int i = 0; i < AT_ONCE; i++) {
-                const int row =
-                    min(first + i * PHASES_OF_ROWS, share.rows - 1 - (share.rows - 1 - first) % PHASES_OF_ROWS);
-                x[i] = subtract_product(PARTS, share.at(row, column), share.at(row, step), u);
-            }
-            UNROLL for (int i = 0; i < AT_ONCE; i++) {
-                if (first + i * PHASES_OF_ROWS < share.rows) share.at(first + i * PHASES_OF_ROWS, column) = x[i];
+constexpr int WORKED_COLUMNS = WORKERS / PHASES_OF_ROWS; // at once
+
+// By the workers, ahead of their update. Each entry goes from the thread that will update it.
+template <int PARTS> SHARED_FN void send_row(const Post &post, uint32_t place, const Share<PARTS> &share, int row,
+                                             int step, const News<PARTS> &news) {
+    if (own_phase() != row % PHASES_OF_ROWS) return;
+    UNROLL for (int turn = 0; turn * WORKED_COLUMNS < WIDEST_PANEL / PARTS; turn++) {
+        const int column = own_column(share.columns) - turn * WORKED_COLUMNS;
+        if (column < 0) break;
+        value x = share.at(row, column);
+        if (step >= 0 && column > step + 1) x = subtract_product(PARTS, x, share.at(row, step), news.pivot_row[column]);
+        post.send_entry<PARTS>(place + column * PARTS, x);
+    }
+}
+
+// By the workers: the columns after the next.
+template <int PARTS> SHARED_FN void update(const Share<PARTS> &share, int step, const News<PARTS> &news) {
+    if (own_column(share.columns) <= step + 1) return;
+#pragma unroll 1
+    for (int first = own_phase(); first < share.rows; first += SHARE_UNIT) {
+        value l[ROWS_OF_A_UNIT];
+        UNROLL for (int i = 0; i < ROWS_OF_A_UNIT; i++) l[i] = share.at(first + i * PHASES_OF_ROWS, step);
+#pragma unroll 1
+        for (int column = own_column(share.columns); column > step + 1; column -= WORKED_COLUMNS) {
+            const value u = news.pivot_row[column];
+            Element<PARTS> *own = &share.at(first, column);
+            value x[ROWS_OF_A_UNIT];
+            UNROLL for (int i = 0; i < ROWS_OF_A_UNIT; i++) x[i] =
+                subtract_product(PARTS, own[i * PHASES_OF_ROWS], l[i], u);
+            UNROLL for (int i = 0; i < ROWS_OF_A_UNIT; i++) {
+                if (first + i * PHASES_OF_ROWS >= share.under(step)) own[i * PHASES_OF_ROWS] = x[i];
             }
         }
     }
 }
 
-// The candidate goes out before the bulk of the update, which then hides the time that it takes to arrive.
 template <int PARTS>
 SHARED_FN void advance(const lu_panel &action, int member, const Share<PARTS> &share, int step, Notes<PARTS> &notes) {
     const panel &p = action.panel;
-    const Candidate of_warp = best_of_warp(lead(action, share, step, notes));
-    if (threadIdx.x % WARP_SIZE == 0) notes.of_warps[threadIdx.x / WARP_SIZE] = of_warp;
+    const News<PARTS> &news = notes.news[step & 1];
+    const int next = step + 1;
+    const bool goes_on = next < panel_steps(&p);
+    const Post post(p, member, next);
+    if (is_leader()) {
+        if (step >= 0) swap_rows(share, step, news);
+        const Candidate best = best_of_warp(lead(share, step, news, action.pivots.rows));
+        if (goes_on && threadIdx.x == WORKERS) post.send(share.index, best.size, best.row);
+        notes.candidate_row = best.row;
+    }
     __syncthreads();
-    const bool goes_on = step + 1 < panel_steps(&p);
-    const Post post(p, member, step + 1);
-    const Candidate best = best_of_warp(notes.of_warps[threadIdx.x % WARPS]);
-    if (goes_on && threadIdx.x == 0) post.send(share.index, {best.size, best.row});
-    if (step >= 0) update(share, step, notes);
-    __syncthreads();
-    const int column = threadIdx.x % (THREADS / 2);
-    if (!goes_on || column >= share.columns) return;
-    if (threadIdx.x < THREADS / 2 && best.row != NO_ROW)
-        post.send_entry<PARTS>(place_of_row(p, share.index) + column * PARTS, share.at(best.row - share.first, column));
-    if (threadIdx.x >= THREADS / 2 && share.index == 0)
-        post.send_entry<PARTS>(place_of_diagonal_row(p) + column * PARTS, share.at(step + 1, column));
+    if (!goes_on) return; // then no row or no column is left
+    const bool has_candidate = notes.candidate_row != NO_ROW;
+    const int row = notes.candidate_row % LONGEST_SHARE;
+    const uint32_t place = place_of_row(p, share.index);
+    if (is_leader()) {
+        if (has_candidate && threadIdx.x == WORKERS)
+            post.send_entry<PARTS>(place + WIDEST_PANEL, reciprocal_of(PARTS, share.at(row, next)));
+        return;
+    }
+    if (has_candidate) send_row(post, place, share, row, step, news);
+    if (!share.index) send_row(post, place_of_diagonal_row(p), share, next, step, news);
+    if (step >= 0) update(share, step, news);
 }
 
 template <int PARTS> SHARED_FN void factor(const preamble &preamble, const lu_panel &action) {
@@ -143,16 +200,20 @@ template <int PARTS> SHARED_FN void factor(const preamble &preamble, const lu_pa
     const panel &p = action.panel;
     begin(preamble, SUNZI_STAGE_PANEL);
     for_each_team(p, notes.team, [&](int member, Team team) {
-        const bool keeps_record = team.rank == 0 && threadIdx.x == THREADS - 1;
+        const bool keeps_record = team.rank == 0 && threadIdx.x == WORKERS - 1;
         int32_t verdict = keeps_record ? verdict_so_far(&action.verdicts, member) : 0;
-        run_panel<PARTS>(
-            p, member, team, memory + PANEL_NOTES_BYTES, [&](int step) { gather(p, member, step, notes); },
-            [&](const Share<PARTS> &share, int step) {
-                advance(action, member, share, step, notes);
-                if (!keeps_record || step < 0 || share.index) return;
-                write_pivot(&action.pivots, member, p.first_row + step, p.first_row + notes.winner.row);
-                if (!verdict && !notes.winner.size) verdict = p.first_row + step + 1;
-            });
+        const auto gather_news = [&](int step) {
+            if (is_leader()) gather(p, member, step, notes.news[step & 1]);
+        };
+        run_panel<PARTS>(p, member, team, memory + PANEL_NOTES_BYTES, gather_news,
+                         [&](const Share<PARTS> &share, int step) {
+                             advance(action, member, share, step, notes);
+                             if (!keeps_record || step < 0 || share.index) return;
+                             const Candidate winner = notes.news[step & 1].winner;
+                             const int row = winner.row / LONGEST_SHARE * p.share_rows + winner.row % LONGEST_SHARE;
+                             write_pivot(&action.pivots, member, p.first_row + step, p.first_row + row);
+                             if (!verdict && winner.size == 1) verdict = p.first_row + step + 1;
+                         });
         if (keeps_record) action.verdicts.info[member] = verdict;
     });
 }

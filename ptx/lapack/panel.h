@@ -11,6 +11,7 @@ enum {
     NARROWEST_PANEL = 16, // likewise
     SHARE_UNIT = 64,      // a share is a multiple of so many rows, so the first has all of the panel's diagonal
     PHASES_OF_ROWS = 8,   // threads that share a column, each with every eighth row
+    LONGEST_SHARE = 1024,
     PANEL_SHARED_BYTES = 98 * 1024,
     PANEL_NOTES_BYTES = 4 * 1024, // of those, what is not the share
 };
@@ -30,8 +31,10 @@ struct panel {
     int64_t letters_a_column;
 };
 
-// For each share a row of doubles and a letter more, and then two rows for the whole team.
-SHARED_FN int64_t letters_for(int shares) { return (int64_t)(shares + 2) * (WIDEST_PANEL + 1); }
+enum { LETTERS_A_ROW = WIDEST_PANEL + 2 }; // with one entry more
+
+// For each share a row and one letter, and two rows for the whole team. With at most 2^22 shares, that fits 32 bits.
+SHARED_FN int64_t letters_for(int shares) { return (int64_t)(shares + 2) * (LETTERS_A_ROW + 1); }
 
 // In shared memory. The padding keeps neighbouring columns in different banks.
 SHARED_FN int share_stride(int share_rows) { return share_rows + PHASES_OF_ROWS; }

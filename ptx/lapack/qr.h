@@ -62,15 +62,19 @@ SHARED_FN struct dots no_dots(int level) {
     return none;
 }
 
-// The order of the two does not matter.
+enum { SHARES_AT_ONCE = 4 * WARP_SIZE }; // that are brought to one level and added
+
+// The level of `low` is no higher.
+SHARED_FN struct dots add_lower_dots(int parts, struct dots sum, struct dots low) {
+    const double scale = power_of_two(low.level - sum.level);
+    sum.square = fma(low.square, power_of_two(2 * (low.level - sum.level)), sum.square);
+    sum.cross.re = fma(low.cross.re, scale, sum.cross.re);
+    if (parts == 2) sum.cross.im = fma(low.cross.im, scale, sum.cross.im);
+    return sum;
+}
+
 SHARED_FN struct dots merge_dots(int parts, struct dots x, struct dots y) {
-    const struct dots low = x.level < y.level ? x : y;
-    struct dots high = x.level < y.level ? y : x;
-    const double scale = power_of_two(low.level - high.level);
-    high.square = fma(low.square, power_of_two(2 * (low.level - high.level)), high.square);
-    high.cross.re = fma(low.cross.re, scale, high.cross.re);
-    if (parts == 2) high.cross.im = fma(low.cross.im, scale, high.cross.im);
-    return high;
+    return add_lower_dots(parts, x.level < y.level ? y : x, x.level < y.level ? x : y);
 }
 
 struct reflector {

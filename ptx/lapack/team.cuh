@@ -26,123 +26,127 @@ SHARED_FN Team join_team(uint32_t *roster, uint32_t wanted, Team &joined) {
     return joined;
 }
 
-// What a letter says: a double's worth of bits, and a note.
-struct Message {
-    uint64_t bits;
-    uint32_t note;
+// A letter as it is read. Each half has 32 bits of a double, 16 of a note, and the tag.
+struct Letter {
+    uint64_t half[2];
+
+    __device__ uint64_t bits() const { return half[0] >> 32 << 32 | half[1] >> 32; }
+    __device__ uint32_t note() const { return (uint32_t)half[0] >> 16 << 16 | (uint32_t)half[1] >> 16; }
 };
 
-template <int PARTS> struct Noted {
-    value entry;
-    uint32_t note;
-};
+// An entry takes a letter for each part.
+template <int PARTS> SHARED_FN value entry_in(const Letter *letters) {
+    return {bits_double(letters[0].bits()), PARTS == 2 ? bits_double(letters[PARTS - 1].bits()) : 0};
+}
 
 // The letters of one column. Those of the column before last lay in the same places, and every block has read them,
-// or it could not have written what this block has read since.
+// or it could not have written what this block has read since. A place is never left alone for as long as tags take
+// to repeat.
 struct Post {
     letter *letters;
-    uint64_t tag; // never zero
-
-    static constexpr int TAG_SHIFT = 48;
-    static constexpr uint32_t TAGS = 0xffff;
+    uint32_t tag;
 
     __device__ Post(const panel &p, int member, int step)
-        : letters(p.letters + (2 * member + step % 2) * p.letters_a_column), tag((p.first_row + step) % TAGS + 1) {}
+        : letters(p.letters + (2 * member + (step & 1)) * p.letters_a_column),
+          tag(((p.first_row + step) & 0xffff) | 0x8000) {}
 
-    __device__ void send(int64_t place, Message m) const {
-        const uint64_t second = m.bits >> TAG_SHIFT << 32 | m.note;
-        store_fresh_words(letters + place, tag << TAG_SHIFT | m.bits << 16 >> 16, tag << TAG_SHIFT | second);
+    __device__ void send(uint32_t place, uint64_t bits, uint32_t note) const {
+        store_fresh_words(letters + place, bits >> 32 << 32 | (note >> 16 << 16 | tag),
+                          bits << 32 | (note << 16 | tag));
+    }
+
+    template <int PARTS> __device__ void send_entry(uint32_t place, value x, uint32_t note = 0) const {
+        send(place, double_bits(x.re), note);
+        if (PARTS == 2) send(place + 1, double_bits(x.im), note);
     }
 
     // Waits for COUNT letters at once, so that their latencies overlap.
-    template <int COUNT> __device__ void await(Message (&got)[COUNT], const int64_t (&places)[COUNT]) const {
-        uint64_t words[COUNT][2];
-        for (bool have_all = false; !have_all;) {
-            UNROLL for (int i = 0; i < COUNT; i++) load_fresh_words(words[i], letters + places[i]);
-            have_all = true;
-            UNROLL for (int i = 0; i < COUNT; i++) {
-                have_all &= words[i][0] >> TAG_SHIFT == tag && words[i][1] >> TAG_SHIFT == tag;
-            }
-        }
-        UNROLL for (int i = 0; i < COUNT; i++) {
-            got[i] = {words[i][1] >> 32 << TAG_SHIFT | words[i][0] << 16 >> 16, (uint32_t)words[i][1]};
-        }
-    }
-
-    // An entry takes a letter for each part.
-    template <int PARTS> __device__ void send_entry(int64_t place, value x, uint32_t note = 0) const {
-        send(place, {double_bits(x.re), note});
-        if (PARTS == 2) send(place + 1, {double_bits(x.im), note});
-    }
-
-    template <int PARTS, int COUNT>
-    __device__ void await_entries(Noted<PARTS> (&got)[COUNT], const int64_t (&places)[COUNT]) const {
-        Message parts[COUNT * PARTS];
-        int64_t all_places[COUNT * PARTS];
-        UNROLL for (int i = 0; i < COUNT * PARTS; i++) all_places[i] = places[i / PARTS] + i % PARTS;
-        await(parts, all_places);
-        UNROLL for (int i = 0; i < COUNT; i++) {
-            const double im = PARTS == 2 ? bits_double(parts[i * PARTS + PARTS - 1].bits) : 0;
-            got[i] = {value_of(bits_double(parts[i * PARTS].bits), im), parts[i * PARTS].note};
+    template <int COUNT> __device__ void await(Letter (&got)[COUNT], const uint32_t (&places)[COUNT]) const {
+        for (uint32_t wrong = 1; wrong << 16;) {
+            UNROLL for (int i = 0; i < COUNT; i++) load_fresh_words(got[i].half, letters + places[i]);
+            wrong = 0;
+            UNROLL for (int i = 0; i < COUNT; i++) wrong |=
+                ((uint32_t)got[i].half[0] ^ tag) | ((uint32_t)got[i].half[1] ^ tag);
         }
     }
 };
 
-// Some rows of a panel, in shared memory.
+// Some rows of a panel, in shared memory. There is room for whole units of them.
 template <int PARTS> struct Share {
     Element<PARTS> *entries;
     int stride, columns;
     int index, first, rows; // its number, and its place in the panel
 
+    __device__ Share(const panel &p, uint8_t *memory, int index)
+        : entries((Element<PARTS> *)memory), stride(share_stride(p.share_rows)), columns((int)p.columns.columns),
+          index(index), first(index * p.share_rows), rows(min(p.share_rows, (int)p.columns.rows - first)) {}
+
     __device__ Element<PARTS> &at(int row, int column) const { return entries[column * stride + row]; }
 
     // The first of its rows that lie under the panel's row `step`.
-    __device__ int under(int step) const { return max(step + 1 - first, 0); }
+    __device__ int under(int step) const { return index ? 0 : step + 1; }
 
-    // A warp takes a column at a time.
-    template <class Visit> __device__ void for_each_entry(const panel &p, int member, Visit visit) const {
-        double *corner = member_of(&p.columns.at, PARTS, member) + first * PARTS;
+    // A warp has every eighth column, and moves all its columns of some rows at once.
+    template <bool LOADS> __device__ void move(const panel &p, int member) const {
+        constexpr int TURNS = WIDEST_PANEL / PARTS / WARPS;
+        const int warp = threadIdx.x / WARP_SIZE;
+        double *corner = entry_of(&p.columns.at, PARTS, member_of(&p.columns.at, PARTS, member), first, warp);
+#pragma unroll 1
         for (int row = threadIdx.x % WARP_SIZE; row < rows; row += WARP_SIZE) {
-            UNROLL for (int turn = 0; turn < WIDEST_PANEL / PARTS / WARPS; turn++) {
-                const int column = turn * WARPS + threadIdx.x / WARP_SIZE;
-                if (column < columns)
-                    visit(at(row, column), corner + (column * p.columns.at.column_stride + row) * PARTS);
+            value x[TURNS];
+            UNROLL for (int turn = 0; turn < TURNS; turn++) {
+                double *place = corner + (turn * WARPS * p.columns.at.column_stride + row) * PARTS;
+                if (turn * WARPS + warp >= columns) continue;
+                if (LOADS)
+                    x[turn] = {__ldcg(place), __ldcg(place + PARTS - 1)};
+                else
+                    store_entry(place, PARTS, at(row, turn * WARPS + warp));
+            }
+            UNROLL for (int turn = 0; turn < TURNS; turn++) {
+                if (LOADS && turn * WARPS + warp < columns) at(row, turn * WARPS + warp) = x[turn];
             }
         }
     }
 };
 
-// A thread's place in work on a share's columns: PHASES_OF_ROWS neighbours have one column.
-constexpr int COLUMNS_AT_ONCE = THREADS / PHASES_OF_ROWS;
+// A thread's place in work on a share's columns. PHASES_OF_ROWS neighbours have one column, counted from the last, so
+// that the threads whose columns are done are neighbours too.
+constexpr int ROWS_OF_A_UNIT = SHARE_UNIT / PHASES_OF_ROWS;
 
 SHARED_FN int own_phase() { return threadIdx.x % PHASES_OF_ROWS; }
-SHARED_FN int own_column() { return threadIdx.x / PHASES_OF_ROWS; }
+SHARED_FN int own_column(int columns) { return columns - 1 - threadIdx.x / PHASES_OF_ROWS; }
 
 // Runs a member's panel. For each step, `gather(step)` reads the team's letters, and `advance(share, step)` takes a
-// share past that column and sends its letters for the next. A step of -1 only sends. A block with several shares
-// passes them through shared memory in turn.
+// share past that column and sends its letters for the next. A step of -1 only sends. A barrier lies between the two.
+//
+// A step is a chain of dependent instructions in a few warps, so their count is its time. That is why a block with one
+// share has a loop of its own. A block with several passes them through shared memory in turn.
 template <int PARTS, class Gather, class Advance>
 SHARED_FN void run_panel(const panel &p, int member, Team team, uint8_t *memory, Gather gather, Advance advance) {
-    const bool stays = team.rank + team.size >= p.shares;
     const int steps = panel_steps(&p);
+    if (team.rank + team.size >= p.shares) {
+        const Share<PARTS> share(p, memory, team.rank);
+        share.template move<true>(p, member);
+#pragma unroll 1
+        for (int step = -1; step < steps; step++) {
+            if (step >= 0) gather(step);
+            __syncthreads();
+            advance(share, step);
+        }
+        __syncthreads();
+        share.template move<false>(p, member);
+        return;
+    }
+#pragma unroll 1
     for (int step = -1; step < steps; step++) {
         if (step >= 0) gather(step);
         for (int index = team.rank; index < p.shares; index += team.size) {
-            const int first = index * p.share_rows;
-            const Share<PARTS> share = {(Element<PARTS> *)memory,
-                                        share_stride(p.share_rows),
-                                        (int)p.columns.columns,
-                                        index,
-                                        first,
-                                        min(p.share_rows, (int)p.columns.rows - first)};
-            if (step < 0 || !stays)
-                share.for_each_entry(
-                    p, member, [](Element<PARTS> &own, double *from) { own = value_of(from[0], from[PARTS - 1]); });
+            const Share<PARTS> share(p, memory, index);
+            share.template move<true>(p, member);
             __syncthreads();
             advance(share, step);
             __syncthreads();
-            if (step == steps - 1 || !stays)
-                share.for_each_entry(p, member, [](Element<PARTS> &own, double *to) { store_entry(to, PARTS, own); });
+            share.template move<false>(p, member);
         }
     }
 }
