@@ -1,6 +1,7 @@
 """Usage: frameworks.py pytorch|pytorch_graphs|cupy|jax|jax_graphs [SIZE]
 
-Runs a framework's products under the preload. Each must agree with NumPy and add an emulated call to SUNZI_LOG_FILE.
+Runs a framework's products and solvers under the preload. Each must agree with NumPy, and add a call that Sunzi took to
+SUNZI_LOG_FILE.
 """
 
 import os
@@ -16,6 +17,7 @@ ROWS = slice(None, None, max(1, SIZE // 16))  # the rows that NumPy recomputes
 LOG = Path(os.environ["SUNZI_LOG_FILE"])
 FORCED = os.environ.get("SUNZI_MODE") == "force"
 EMULATED = "path=(emulated|mixed)"
+TAKEN = "path=(emulated|mixed|fp64)"
 REPLAYED = EMULATED + ".* replay=first"
 CHAIN = 6  # products in a row, which is enough for JAX to make a graph of them
 generator = np.random.default_rng(1)
@@ -40,7 +42,7 @@ def check(name, compute, expected, pattern=EMULATED):
         lines = logged()[before:]
         if calls := {line.split()[1] for line in lines if re.search(pattern, line)}:
             break
-    print(f"{name}: error {error:.1e},", " ".join(sorted(calls)) or f"no line has {pattern}: {lines[-1:]}")
+    print(f"{name}: error {error:.1e},", " ".join(sorted(calls)) or f"no line has {pattern}: {lines[-3:]}")
     if not (error < 1e-12 and calls):
         failures.append(name)
 
@@ -83,6 +85,50 @@ def check_solvers(to_device, to_host, cholesky, solve_lower):
         check_type("complex", True)
 
 
+def check_lapack(to_device, to_host, linalg, lu_factor):
+    """`linalg` is the framework's module of that name."""
+
+    def check_type(kind, is_complex):
+        def check_call(name, routine, function, arguments, expected):
+            check(
+                f"{kind}-{name}",
+                lambda: to_host(function(*map(to_device, arguments))),
+                expected,
+                f"{routine} .*{TAKEN}",
+            )
+
+        # Pivoting puts the shuffled rows back, so the factors follow from Cholesky's.
+        definite = positive_definite(SIZE, is_complex)
+        shuffled, factor = generator.permutation(definite), np.linalg.cholesky(definite)
+        lu = np.tril(factor / factor.diagonal(), -1) + (factor * factor.diagonal()).conj().T
+        x = normal(SIZE, 4, is_complex=is_complex)
+        check_call("lu", "getrf", lambda a: lu_factor(a)[0], [shuffled], lu)
+        check_call("solve", "getrf", linalg.solve, [shuffled, shuffled @ x], x)
+        check_call("inv", "getrf", linalg.inv, [shuffled], np.linalg.inv(shuffled))
+
+        tall = normal(SIZE, SIZE // 2, is_complex=is_complex)
+        q, r = np.linalg.qr(tall)
+        check_call("qr-r", "geqrf", lambda a: linalg.qr(a)[1], [tall], r)
+        check_call("qr-q", "(or|un)gqr", lambda a: linalg.qr(a)[0], [tall], q)
+        if linalg.__name__.startswith("torch"):  # the others solve least squares by an SVD
+            best = np.linalg.solve(r, q.conj().T @ x)
+            check_call("lstsq", "(or|un)mqr", lambda a, b: linalg.lstsq(a, b)[0], [tall, x], best)
+
+        batch = np.stack([positive_definite(256, is_complex) for _ in range(16)])
+        check_call("cholesky-batch", "potrfBatched", linalg.cholesky, [batch], np.linalg.cholesky(batch))
+
+    if FORCED:
+        check_type("real", False)
+        check_type("complex", True)
+
+
+def check_batched_lu(to_device, to_host, inverse, members, order, routine):
+    """Each framework goes to cuBLAS's batched routines only for some sizes."""
+    if FORCED:
+        batch = np.stack([generator.permutation(positive_definite(order)) for _ in range(members)])
+        check("inv-batch", lambda: to_host(inverse(to_device(batch))), np.linalg.inv(batch), f"{routine} .*{TAKEN}")
+
+
 def chain(a, x):
     for _ in range(CHAIN):
         x = a @ x
@@ -109,10 +155,14 @@ def pytorch():
     check("bmm", lambda: host(torch.bmm(gpu(pair), gpu(pair)))[:, ROWS], pair[:, ROWS] @ pair)
     check("linear", lambda: host(torch.nn.functional.linear(gpu(a), gpu(b), gpu(bias)))[ROWS], a[ROWS] @ b.T + bias)
     check_solvers(gpu, host, torch.linalg.cholesky, lambda a, b: torch.linalg.solve_triangular(a, b, upper=False))
-    if FORCED:
-        n = 6144  # cuSOLVER's LU uses cuBLAS only for large matrices
-        matrix, x = positive_definite(n), normal(n, 4)
-        check("solve", lambda: host(torch.linalg.solve(gpu(matrix), gpu(matrix @ x))), x, "gemm.*" + EMULATED)
+    check_lapack(gpu, host, torch.linalg, torch.linalg.lu_factor)
+    identities = np.tile(np.eye(16), (40, 1, 1))
+    check_batched_lu(gpu, host, lambda a: torch.linalg.solve(a, gpu(identities)), 40, 16, "getrsBatched")
+    if FORCED:  # a routine that is only watched gains through the cuBLAS calls within it
+        matrix = positive_definite(SIZE)
+        check(
+            "eigvalsh", lambda: host(torch.linalg.eigvalsh(gpu(matrix))), np.linalg.eigvalsh(matrix), "syr2k.*" + TAKEN
+        )
     return torch.__version__
 
 
@@ -155,22 +205,26 @@ def pytorch_graphs():
 
 def cupy():
     import cupy
-    from cupyx.scipy.linalg import solve_triangular
+    from cupyx.scipy.linalg import lu_factor, solve_triangular
 
     check_products(cupy.asarray, cupy.asnumpy)
     check_solvers(cupy.asarray, cupy.asnumpy, cupy.linalg.cholesky, lambda a, b: solve_triangular(a, b, lower=True))
+    check_lapack(cupy.asarray, cupy.asnumpy, cupy.linalg, lu_factor)
+    check_batched_lu(cupy.asarray, cupy.asnumpy, cupy.linalg.inv, 16, 256, "getriBatched")
     return cupy.__version__
 
 
 def jax():
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     import jax
-    from jax.scipy.linalg import solve_triangular
+    from jax.scipy.linalg import lu_factor, solve_triangular
 
     jax.config.update("jax_enable_x64", True)
     gpu = jax.numpy.asarray
     check_products(gpu, np.asarray)
     check_solvers(gpu, np.asarray, jax.numpy.linalg.cholesky, lambda a, b: solve_triangular(a, b, lower=True))
+    check_lapack(gpu, np.asarray, jax.numpy.linalg, lu_factor)
+    check_batched_lu(gpu, np.asarray, jax.numpy.linalg.inv, 16, 256, "getrfBatched")
 
     def loop(a, x):
         return jax.lax.fori_loop(0, CHAIN, lambda _, y: a @ y, x)

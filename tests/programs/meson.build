@@ -15,7 +15,7 @@ if cusolver.found() and cc.has_header('cusolverDn.h', dependencies: cuda_headers
                          '../../shim/entry.c', include_directories: root,
                          dependencies: [cusolver, cuda_libs, libm, shim_libc])
   programs += executable('solvers', 'solvers.c', 'buffers.c', 'dense.c', 'solver_calls.c', 'solver_problem.c',
-                         'solver_residuals.c', '../../shim/entry.c', c_args: '-fcx-limited-range',
+                         'solver_residuals.c', '../../shim/entry.c',
                          include_directories: root, dependencies: [cusolver, cuda_libs, libm, shim_libc])
 endif
 

@@ -47,6 +47,10 @@ static void flops_come_from_the_routine_or_from_the_line(void **state) {
         {"cublasZher2k m=99 n=99 k=10", "7.92e+05"},
         {"cusolverDnXpotrf type=d m=600 n=600 k=600", "7.2e+07"},
         {"cusolverDnXpotrf type=d m=600 n=600 k=600 flops=1.800e+07", "1.8e+07"},
+        {"cusolverDnXgetrf type=d m=600 n=300 k=300", "4.5e+07"},
+        {"cusolverDnZgeqrf type=z m=300 n=600 k=300", "3.6e+08"},
+        {"cusolverDnDormqr type=d m=600 n=10 k=100", "2.2e+06"},
+        {"cublasDgetriBatched type=d m=30 n=30 k=30 batch=10", "3.6e+05"},
         {"cublasDgemmGroupedBatched type=d m=20 n=10 k=10 batch=2 groups=3 flops=1.000e+04", "1e+04"},
         {"cublasDsyrkOfALaterVersion type=d m=9 n=9 k=9", "0"}};
     for (size_t i = 0; i < COUNT(lines); i++) {
@@ -89,7 +93,8 @@ static void the_norm_bound_is_suggested_only_where_it_would_help(void **state) {
     assert_contains(output, "25.0% emulated with local scaling, and 10.0% skipped");
     static const char *const others[][2] = {{"cublasDgemm_v2" LARGE, "fp64_share=0.02"},
                                             {"cublasDgemm_v2" LARGE, "fp64_share=0.40 bound=norm"},
-                                            {"cublasDtrsm_v2" LARGE, "fp64_share=0.40"}};
+                                            {"cublasDtrsm_v2" LARGE, "fp64_share=0.40"},
+                                            {"cusolverDnXgetrf" LARGE, "fp64_share=0.40"}};
     for (size_t i = 0; i < COUNT(others); i++) {
         write_call(others[i][0], others[i][1]);
         expect(REPORT, 0, "Some work ran in FP64");
@@ -127,6 +132,20 @@ static void a_projection_adds_up_what_explain_predicts(void **state) {
     assert_printed("sunzi_ms=", emulated + native / 2);
     expect(PROJECT "--bound norm log", 0, "Projected");
     assert_true(printed("sunzi_ms=") < emulated + 0.01);
+}
+
+static void a_projection_counts_a_forwarded_routines_products_once(void **state) {
+    (void)state;
+    expect("sunzi explain --device 'RTX 4060' dgeqrf 4096 4096", 0, "path=emulated");
+    const double native = printed("native_ms="), emulated = printed("emulated_ms=");
+    write_call("cusolverDnXgeqrf" LARGE, "fp64_share=0.01");
+    expect(PROJECT "log", 0, "Projected");
+    assert_printed("sunzi_ms=", emulated);
+    // This product has all of the routine's flops.
+    write_file("log", FORWARDED("cusolverDnXgeqrf" LARGE " flops=0.000e+00", "slower")
+                          FORWARDED("cublasDgemm_v2 type=d m=4096 n=4096 k=2731", "slower"));
+    expect(PROJECT "log", 0, "cusolverDnXgeqrf");
+    assert_true(fabs(printed("native_ms=") / native - 1) < 0.001);
 }
 
 static void a_projection_says_what_it_leaves_out(void **state) {
@@ -223,6 +242,7 @@ int main(void) {
         cmocka_unit_test(replays_and_unseen_routines_are_counted),
         cmocka_unit_test(the_norm_bound_is_suggested_only_where_it_would_help),
         cmocka_unit_test(a_projection_adds_up_what_explain_predicts),
+        cmocka_unit_test(a_projection_counts_a_forwarded_routines_products_once),
         cmocka_unit_test(a_projection_says_what_it_leaves_out),
         cmocka_unit_test(a_parent_is_not_counted_as_silent),
         cmocka_unit_test(other_newlines_and_spaces_read_alike),

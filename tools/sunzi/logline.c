@@ -91,7 +91,7 @@ bool log_is_cpu(const struct log_key *key) { return symbol_named(key->call)->is_
 
 bool log_is_solve(const struct log_key *key) {
     const enum sunzi_routine routine = log_routine_of(key);
-    return routine == SUNZI_ROUTINE_TRSM || routine == SUNZI_ROUTINE_POTRF;
+    return routine == SUNZI_ROUTINE_TRSM || sunzi_is_lapack(routine);
 }
 
 const char *log_shape_text(const struct log_key *key, char text[SHAPE_TEXT_SIZE]) {

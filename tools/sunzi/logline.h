@@ -37,7 +37,7 @@ enum sunzi_routine log_routine_of(const struct log_key *key);
 // Whether the call was to a CPU BLAS.
 bool log_is_cpu(const struct log_key *key);
 
-// Whether the routine is TRSM or POTRF, whose diagonal blocks are in FP64 whatever the data.
+// Whether the routine is TRSM or LAPACK's, whose diagonal blocks and panels are in FP64 whatever the data.
 bool log_is_solve(const struct log_key *key);
 
 // As in "z:64x64x64 * 100". Returns `text`.

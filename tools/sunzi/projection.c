@@ -38,15 +38,33 @@ static double with_fallbacks(const struct prediction *call, const struct row *ro
     return call->emulated_time + share * call->native_time;
 }
 
+static bool is_forwarded_lapack(const struct log_key *key) {
+    return key->path == PATH_FORWARDED && key->reason != SUNZI_REASON_INVALID && key->reason != SUNZI_REASON_EMPTY &&
+           sunzi_is_lapack(log_routine_of(key));
+}
+
+// The cuBLAS calls within a forwarded routine have rows of their own. This one keeps the rest, with all the latency.
+static struct projected project_rest(const struct row *row, const struct sunzi_shape *shape,
+                                     const struct sunzi_card *card, const struct prediction *call) {
+    const double inner_flops = fmax(row->sums.calls * sunzi_flops(shape) - row->sums.flops, 0);
+    const double rest = row->sums.calls * call->native_time - inner_flops / card->fp64_rate;
+    const double whole = row->sums.calls * call->emulated_time;
+    const double taken = inner_flops > 0 ? fmin(whole, rest) : whole;
+    return (struct projected){row, call->emulate ? "emulated" : "forwarded", call->reason, rest,
+                              call->emulate ? taken : rest};
+}
+
 static struct projected project(const struct row *row, const struct sunzi_shape *shape, const struct sunzi_card *card) {
     struct prediction call = predict_call(card, shape);
     if (is_calls_own(row->key.reason)) {
         call.emulate = false;
         call.reason = row->key.reason;
     }
+    if (is_forwarded_lapack(&row->key)) return project_rest(row, shape, card, &call);
     // This is not the number of calls where a line gives its own flops, as for a grouped batch.
     const double calls = row->sums.flops / sunzi_flops(shape);
-    const double seconds = call.emulate ? with_fallbacks(&call, row, card) : call.native_time;
+    const double forwarded = call.reason == SUNZI_REASON_SLOWER ? call.forwarded_time : call.native_time;
+    const double seconds = call.emulate ? with_fallbacks(&call, row, card) : forwarded;
     return (struct projected){row, call.emulate ? "emulated" : "forwarded", call.reason, calls * call.native_time,
                               calls * seconds};
 }
@@ -96,7 +114,7 @@ void print_projection(const struct tally *tally, const struct sunzi_card *card, 
     double flops = 0, native_seconds = 0, sunzi_seconds = 0;
     for (const struct row *row = tally->rows; row < tally->rows + tally->row_count; row++) {
         struct sunzi_shape shape;
-        if (row->sums.flops <= 0 || !shape_of(&row->key, &shape)) continue;
+        if ((row->sums.flops <= 0 && !is_forwarded_lapack(&row->key)) || !shape_of(&row->key, &shape)) continue;
         all[count] = log_is_cpu(&row->key) ? project_cpu(row, &shape, card, &on_cpu) : project(row, &shape, card);
         flops += row->sums.flops;
         native_seconds += all[count].native_seconds;

@@ -82,8 +82,8 @@ static const char *advice(enum log_path path, enum sunzi_reason reason, bool is_
     switch (path) {
     case PATH_MIXED:
     case PATH_FP64:
-        return "Some work ran in FP64. The diagonal blocks of TRSM and POTRF always do, and so do entries that meet\n"
-               "        NaN or Inf, and tiles that cannot be certified.";
+        return "Some work ran in FP64. The diagonal blocks and panels of TRSM and LAPACK always do, and so do\n"
+               "        entries that meet NaN or Inf, and tiles that cannot be certified.";
     case PATH_CAPTURED: return "The call was captured into a graph that never ran. There is nothing to change.";
     case PATH_UNFINISHED:
         return "The process exited before the GPU finished. Synchronise before exit to log such calls.";
