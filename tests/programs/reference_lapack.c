@@ -41,7 +41,7 @@ static struct view with_op(struct view v, int64_t op) {
 static struct view lower_factor(const struct member *t) { return with_op(t->a, t->x->uplo ? OP_C : OP_N); }
 
 static struct view new_identity(int64_t rows, int64_t columns) {
-    const struct view v = {calloc((size_t)(rows * columns) + 1, sizeof(double complex)), 1, rows, true, false};
+    const struct view v = {calloc(2 * (size_t)(rows * columns) + 1, sizeof(double)), 1, rows, true, false};
     for (int64_t i = 0; i < rows && i < columns; i++) put(v, i, i, 1);
     return v;
 }

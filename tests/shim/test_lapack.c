@@ -9,9 +9,10 @@
 
 #define FORCE "SUNZI_MODE=force SUNZI_LOG=calls"
 #define ENTRY(name) (&sunzi_entries[SUNZI_ENTRY_##name])
-#define FOR_EACH_ENTRY(entry)                                                                                          \
-    for (const struct sunzi_entry *entry = sunzi_entries; (entry) < sunzi_entries + SUNZI_ENTRIES; (entry)++)          \
-        if (sunzi_is_lapack((entry)->routine))
+// Declares `entry`.
+#define FOR_EACH_ENTRY()                                                                                               \
+    for (const struct sunzi_entry *entry = sunzi_entries; entry < sunzi_entries + SUNZI_ENTRIES; entry++)              \
+        if (sunzi_is_lapack(entry->routine))
 
 enum { ENTRIES = 32, M = 600, N = 500, K = 400, SIDES = 7, MEMBERS = 3, PLENTY = 1 << 20, UNSET = -99 };
 enum { SOLVER_EXECUTION_FAILED = 6 };
@@ -81,7 +82,7 @@ static void valid_calls(void) {
     cublasSetStream_v2(handle(), (cudaStream_t)dummy);
     void *set_stream = dlsym(library_of(ENTRY(cusolverDnDpotrf)), "cusolverDnSetStream");
     ((int (*)(void *, void *))set_stream)(solver_handle(), &places.stream);
-    FOR_EACH_ENTRY(entry) {
+    FOR_EACH_ENTRY() {
         const struct sunzi_arguments x = problem(entry);
         const struct sunzi_system *seen = &engine()->request.system;
         const bool on_host = strstr(entry->name, "getrsBatched");
@@ -122,7 +123,7 @@ static void each_runs_on_its_handles_stream_and_has_one_line(void **unused) {
 enum { INVALID_IN_ALL = 5, INVALID_IN_SOME = 26 };
 
 static void invalid_calls(void) {
-    FOR_EACH_ENTRY(entry) {
+    FOR_EACH_ENTRY() {
         CALL_WITH(entry, handle, NULL);
         CALL_WITH(entry, n, -1);
         CALL_WITH(entry, lda, N - 1);
@@ -169,7 +170,7 @@ static void empty_calls(void) {
 }
 
 static void odd_layouts(void) {
-    FOR_EACH_ENTRY(entry) {
+    FOR_EACH_ENTRY() {
         CALL_WITH(entry, a, (char *)places.a + sizeof(int));
         CALL_WITH(entry, info, (char *)&info + 1);
     }
@@ -202,7 +203,7 @@ static void anything_odd_goes_to_the_library(void **unused) {
 }
 
 static void refused_by_the_engine(void) {
-    FOR_EACH_ENTRY(entry) {
+    FOR_EACH_ENTRY() {
         const struct sunzi_arguments x = problem(entry);
         struct mock_state *mock = mock_of(library_of(entry));
         engine()->status = SUNZI_NO_MEMORY;

@@ -153,7 +153,7 @@ const struct command bench_command = {
                "dtrsm:8192x512 and zgeqrf:4096. d:64/8192 is a batch of 8192; gemv, trsm, potrf, potrs, getrf,\n"
                "getrs and getri have batches too.\n"
                "Both paths always run, on normal data; auto= says which one mode auto would take.\n"
-               "The error is the largest in a sample of entries, in units of u |A||B|.",
+               "The error is the largest in a sample of entries, in units of u |A||B|; for LAPACK, a scaled residual.",
     .flags = {[GPU] = {"gpu", "N", "the card to measure; the default is 0"},
               [CPU] = {"cpu", NULL, "time a CPU BLAS against the card, on matrices in the host's memory"},
               [BLAS] = {"blas", "FILE", "that BLAS; the default is libblas.so.3"}},
