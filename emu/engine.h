@@ -1,4 +1,5 @@
-// The engine as its callers see it. Every function is thread-safe, prints nothing and never waits for the GPU.
+// The engine as its callers see it. Every function is thread-safe and prints nothing. None waits for the GPU, but
+// sunzi_run on an operation that looks at its data.
 #ifndef SUNZI_EMU_ENGINE_H
 #define SUNZI_EMU_ENGINE_H
 
@@ -17,6 +18,7 @@ enum sunzi_status {
     SUNZI_DRIVER_ERROR, // a driver call failed
     SUNZI_FAULT,        // a plan failed its own check
     SUNZI_BROKEN,       // a driver call failed after a part of what the call reads was overwritten
+    SUNZI_DECLINED,     // the data did not suit, or the result failed its check; the findings say which
 };
 
 // A card as the driver describes it. The pointers that the functions below give stay valid for good.
@@ -74,12 +76,42 @@ enum sunzi_operation {
     SUNZI_FORM_Q,
     // ORMQR. A holds the reflectors, and B becomes op(Q) B. For B op(Q), transpose both.
     SUNZI_APPLY_Q,
+    // The rest look at their data. They wait for the stream, and give SUNZI_CAPTURE under capture. They write nothing
+    // of the caller's until every member's result has passed its check, and then only queue the copies.
+    //
+    // SYEVD and SYEVDX. A is Hermitian, in either triangle. `values` starts with the eigenvalues in `range`, ascending.
+    // With `wants_vectors`, A's first columns become their vectors. The rest of both stays, and `info` becomes 0.
+    SUNZI_EIGEN,
+    // SYGVD and SYGVDX: the same for the `pencil` of A and B. B is stored as A is, and becomes its Cholesky factor.
+    SUNZI_EIGEN_PENCIL,
     SUNZI_OPERATIONS
 };
 
 static inline bool sunzi_is_on_system(enum sunzi_operation operation) { return operation >= SUNZI_CHOLESKY; }
 
-// What a LAPACK routine works on. All of it is on the device, and what the routine lacks is zeros.
+static inline bool sunzi_looks_at_data(enum sunzi_operation operation) { return operation >= SUNZI_EIGEN; }
+
+// Which eigenvalues are wanted. A batch takes no range by value.
+struct sunzi_range {
+    enum { SUNZI_ALL_VALUES, SUNZI_BY_INDEX, SUNZI_BY_VALUE } kind;
+    int64_t first, count; // by index, from 0 at the lowest
+    double above, up_to;  // by value: above < value <= up_to
+};
+
+// As LAPACK's `itype` numbers them. The vectors have X' B X = I in the first two, and X' B^-1 X = I in the third.
+enum sunzi_pencil { SUNZI_AX_IS_LBX = 1, SUNZI_ABX_IS_LX, SUNZI_BAX_IS_LX };
+
+// From best to worst. The last three come with SUNZI_DECLINED.
+enum sunzi_verdict { SUNZI_PASSED, SUNZI_REPAIRED, SUNZI_NOT_FINITE, SUNZI_NOT_DEFINITE, SUNZI_FAILED_CHECK };
+
+// What an operation saw in its data: the worst over a batch.
+struct sunzi_findings {
+    enum sunzi_verdict verdict;
+    int64_t count;                  // of the values in the range
+    double residual, orthogonality; // the check's estimates for the worst vector, in u |A|_2 and in u; 0 if none
+};
+
+// What a LAPACK routine works on. All of it but `findings` is on the device, and what the routine lacks is zeros.
 struct sunzi_system {
     struct sunzi_view a, b;
     struct sunzi_view tau; // a column
@@ -88,6 +120,12 @@ struct sunzi_system {
     // One for each member where the routine can fail. Where it cannot, `info_count` of them are set to 0.
     int32_t *info;
     int64_t info_count;
+
+    struct sunzi_view values; // a real column, with as many rows as A
+    struct sunzi_range range;
+    enum sunzi_pencil pencil;
+    bool wants_vectors;
+    struct sunzi_findings *findings; // null, or filled in by the time that SUNZI_OK or SUNZI_DECLINED is returned
 };
 
 // All that one call asks for.
