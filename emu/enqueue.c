@@ -40,9 +40,12 @@ static bool may_overlap(const struct lease *lease) {
 
 static void launch_with(struct queue *q, enum kernel kernel, int64_t portions, struct preamble *preamble,
                         const void *action) {
+    q->walk.stopped |= q->walk.peak > q->lease->scratch_bytes; // on a path that the data chose
     if (q->walk.stopped) return;
-    *preamble = (struct preamble){
-        .turn = q->lease->turn, .tally = q->report.slate ? &q->head->tally : NULL, .opens_call = !q->launched};
+    *preamble = (struct preamble){.turn = q->lease->turn,
+                                  .tally = q->report.slate ? &q->head->tally : NULL,
+                                  .opens_call = !q->launched,
+                                  .stage = (uint8_t)q->walk.stage};
     q->launched = true;
     const struct launch launch = {kernel, (int)MIN(portions, most_blocks(q, kernel)), q->lease->stream,
                                   may_overlap(q->lease)};
@@ -163,7 +166,8 @@ static void enqueue_product(struct walk *walk, const struct sunzi_product *produ
     const bool verifies = q->report.slate && walk->tuning.verify;
     const size_t budget = q->lease->bytes - q->front_bytes;
     struct plan plan;
-    walk->stopped = sunzi_plan_product(&q->job, &plan, product, &walk->tuning, budget, AIM_FASTEST) != SUNZI_OK;
+    walk->stopped = sunzi_plan_product(&q->job, &plan, product, &walk->tuning, budget, AIM_FASTEST) != SUNZI_OK ||
+                    (walk->room && plan.bytes > budget);
     if (walk->stopped) return;
     q->job.control = q->head ? &q->head->control : NULL;
     open_product(q, &plan);
@@ -189,6 +193,13 @@ static void enqueue_action(struct walk *walk, const struct action *action) {
     q->wrote |= !walk->stopped;
 }
 
+static void look(struct walk *walk, void *to, const void *from, size_t bytes) {
+    const struct lease *lease = ((struct queue *)walk)->lease;
+    const struct driver *cu = lease->context->cu;
+    walk->stopped = !cu->can_transfer || cu->cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, lease->stream) ||
+                    cu->cuStreamSynchronize(lease->stream);
+}
+
 // Around a call in a shared workspace. Returns whether that went well.
 static bool mark_turn(const struct lease *lease, enum kernel kernel) {
     const struct launch launch = {kernel, .blocks = 1, .stream = lease->stream};
@@ -197,12 +208,12 @@ static bool mark_turn(const struct lease *lease, enum kernel kernel) {
 
 enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struct lease *lease,
                                 struct sunzi_slate *slate) {
-    struct queue q = {
-        .walk = {enqueue_product, enqueue_action, *lease->tuning, .scratch = lease->base + sunzi_head_bytes()},
-        .lease = lease,
-        .head = (struct head *)lease->base,
-        .front_bytes = sunzi_head_bytes() + lease->scratch_bytes,
-        .report.slate = slate};
+    struct queue q = {.walk = {enqueue_product, enqueue_action, *lease->tuning,
+                               .scratch = lease->base + sunzi_head_bytes(), .visit_look = look},
+                      .lease = lease,
+                      .head = (struct head *)lease->base,
+                      .front_bytes = sunzi_head_bytes() + lease->scratch_bytes,
+                      .report.slate = slate};
     if (slate) q.walk.error = &q.head->tally.outcome.error;
     if (!mark_turn(lease, KERNEL_take_turn)) return SUNZI_DRIVER_ERROR;
     sunzi_walk(&q.walk, request);
@@ -210,6 +221,8 @@ enum sunzi_status sunzi_enqueue(const struct sunzi_request *request, const struc
     // If only this fails, the result stands and the ticket stays open.
     if (slate) launch_with(&q, KERNEL_report, 1, &(struct preamble){0}, &q.report);
     if (!mark_turn(lease, KERNEL_end_turn)) return SUNZI_BROKEN;
+    if (sunzi_has_declined(&q.walk, request)) return SUNZI_DECLINED;
     if (!failed) return SUNZI_OK;
+    if (sunzi_looks_at_data(request->operation) && !q.walk.committed) return SUNZI_DRIVER_ERROR;
     return q.wrote && !sunzi_is_repeatable(request) ? SUNZI_BROKEN : SUNZI_DRIVER_ERROR;
 }

@@ -1,4 +1,5 @@
-// The last of a call's three phases: prepare, reserve, enqueue. It only launches.
+// The last of a call's three phases: prepare, reserve, enqueue. It launches, and waits only where a routine looks at
+// its data.
 #ifndef SUNZI_EMU_ENQUEUE_H
 #define SUNZI_EMU_ENQUEUE_H
 

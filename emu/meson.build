@@ -5,6 +5,8 @@ planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'p
                          'routines/panels.c', 'routines/qr.c', 'routines/rank_2k.c', 'routines/routines.c',
                          'routines/solve.c')
 planning_sources += files('routines/verify.c')
+planning_sources += files('routines/band.c', 'routines/bulges.c', 'routines/conquer.c', 'routines/eigen.c',
+                          'routines/eigen_check.c')
 planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true,
                           c_args: '-fno-math-errno')
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
@@ -18,7 +20,7 @@ emu_dep = declare_dependency(link_with: emu, include_directories: root,
                              dependencies: [dependency('dl'), dependency('threads')])
 
 model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/lu.c', 'model/model.c',
-                      'model/moves.c', 'model/product.c', 'model/qr.c', 'model/refine.c')
+                      'model/moves.c', 'model/product.c', 'model/qr.c', 'model/refine.c', 'model/spectra.c')
 model_sources += files('model/probes.c')
 model = static_library('model', model_sources, constants, include_directories: root, link_with: planning, pic: true)
 model_dep = declare_dependency(link_with: model, include_directories: root, dependencies: libm)

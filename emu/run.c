@@ -82,6 +82,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     struct lease lease = {.stream = stream};
     enum sunzi_status status = find_capture(cu, stream, &lease.capture);
     if (status != SUNZI_OK) return status;
+    if (lease.capture.graph && sunzi_looks_at_data(request->operation)) return SUNZI_CAPTURE;
     // In the default mode, loading or allocating here would void a capture that is under way, on this stream or
     // another.
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;

@@ -76,7 +76,7 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode *depende
     X(cuMemHostUnregister)                                                                                             \
     X(cuMemHostGetDevicePointer)
 
-// Only libsunzi-cpu.so's transfers need these. If `can_transfer` is false, some are null.
+// Only libsunzi-cpu.so's transfers, and looks at the data, need these. If `can_transfer` is false, some are null.
 #define TRANSFER_FUNCTIONS(X)                                                                                          \
     X(cuDeviceGetCount)                                                                                                \
     X(cuMemcpyHtoDAsync)                                                                                               \

@@ -30,14 +30,20 @@ static void run_action(struct walk *walk, const struct action *action) {
     }
 }
 
+static void look(struct walk *walk, void *to, const void *from, size_t bytes) {
+    (void)walk;
+    memcpy(to, from, bytes);
+}
+
 enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                               struct sunzi_outcome *outcome) {
     *outcome = (struct sunzi_outcome){.runs = 1, .error = -1};
     void *scratch = malloc(sunzi_scratch_bytes(request, tuning) + 1);
     if (!scratch) return SUNZI_NO_MEMORY;
-    struct run run = {.walk = {run_product, run_action, *tuning, .scratch = (uintptr_t)scratch}, .outcome = outcome};
+    struct run run = {.walk = {run_product, run_action, *tuning, .scratch = (uintptr_t)scratch, .visit_look = look},
+                      .outcome = outcome};
     run.walk.error = &outcome->error;
     sunzi_walk(&run.walk, request);
     free(scratch);
-    return run.status;
+    return sunzi_has_declined(&run.walk, request) ? SUNZI_DECLINED : run.status;
 }

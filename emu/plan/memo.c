@@ -67,6 +67,8 @@ void sunzi_key_add_system(struct key *key, const struct sunzi_system *system) {
     add_view(key, &system->b);
     sunzi_key_add(key, system->tau.rows);
     ADD_BYTES(key, system->pivots.rows != NULL, system->transposes, system->conjugates, system->info_count > 0);
+    ADD_BYTES(key, system->range.kind, system->pencil, system->wants_vectors);
+    sunzi_key_add(key, system->range.kind == SUNZI_BY_INDEX ? system->range.count : 0);
 }
 
 // The key's own, or the vacant one where it belongs.

@@ -11,6 +11,9 @@
 // The kernels number rows, columns and members in 32 bits, and no triangle that a card can hold is larger.
 enum { MOST_LINES = 1 << 30, LARGEST_TRIANGLE = 1 << 20 };
 
+// A routine that looks at its data takes the members one by one, and a forecast of more would itself take too long.
+enum { MOST_MEMBERS_IN_TURN = 64 };
+
 struct preparation {
     struct walk walk;
     size_t budget; // for a product
@@ -23,7 +26,8 @@ static void prepare_product(struct walk *walk, const struct sunzi_product *produ
     struct sunzi_forecast *forecast = &preparation->forecast;
     struct job job;
     struct plan plan;
-    forecast->status = sunzi_plan_product(&job, &plan, product, &walk->tuning, preparation->budget, preparation->aim);
+    const size_t budget = MAX(preparation->budget, walk->room);
+    forecast->status = sunzi_plan_product(&job, &plan, product, &walk->tuning, budget, preparation->aim);
     walk->stopped = forecast->status != SUNZI_OK;
     if (walk->stopped) return;
     if (!walk->is_checking) forecast->seconds += plan.seconds;
@@ -48,6 +52,7 @@ static bool is_too_large(const struct sunzi_request *request) {
     }
     const struct sunzi_view *a = &request->system.a;
     const struct sunzi_view *b = &request->system.b;
+    if (sunzi_looks_at_data(request->operation) && a->members > MOST_MEMBERS_IN_TURN) return true;
     return MIN(a->rows, a->columns) > LARGEST_TRIANGLE || has_too_many_lines(a->rows, a->columns, a->members) ||
            has_too_many_lines(b->rows, b->columns, b->members);
 }
@@ -64,8 +69,8 @@ static struct sunzi_forecast walk_through(const struct sunzi_request *request, c
                                       .aim = aim,
                                       .forecast.scratch_bytes = scratch};
     sunzi_walk(&preparation.walk, request);
-    preparation.forecast.bytes += front;
-    preparation.forecast.least_bytes += front;
+    preparation.forecast.bytes = front + MAX(preparation.forecast.bytes, preparation.walk.room);
+    preparation.forecast.least_bytes = front + MAX(preparation.forecast.least_bytes, preparation.walk.room);
     return preparation.forecast;
 }
 

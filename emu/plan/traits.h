@@ -3,6 +3,7 @@
 #define SUNZI_EMU_PLAN_TRAITS_H
 
 #include "emu/engine.h"
+#include "ptx/eigen/weave.h"
 #include "ptx/lapack/block.h"
 #include "ptx/lapack/panel.h"
 #include "ptx/math/squares.h"

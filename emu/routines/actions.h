@@ -4,6 +4,9 @@
 #define SUNZI_EMU_ROUTINES_ACTIONS_H
 
 #include "emu/engine.h"
+#include "ptx/eigen/checks.h"
+#include "ptx/eigen/divide.h"
+#include "ptx/eigen/weave.h"
 #include "ptx/lapack/block.h"
 #include "ptx/lapack/lu.h"
 #include "ptx/lapack/moves.h"
@@ -36,8 +39,15 @@ struct walk {
     uintptr_t scratch;          // the bottom of the stack of temporaries
     size_t stacked, peak;       // its bytes now, and at the most
     bool stopped;               // set by the visitor to hear no more
-    bool is_checking;           // the actions from here on only check the result
-    double *error;              // the outcome's, if the call has one
+    enum sunzi_stage stage;     // from SUNZI_STAGE_BAND on, it gets the time of every kernel
+
+    // For the routines that look at their data, as emu/routines/looking.h describes.
+    void (*visit_look)(struct walk *walk, void *to, const void *from, size_t bytes); // null if there is none
+    size_t room; // the least bytes that products are to have
+    struct sunzi_findings findings;
+    bool committed;
+    bool is_checking; // the actions from here on only check the result
+    double *error;    // the outcome's, if the call has one
 };
 
 #define ACTION(name)                                                                                                   \

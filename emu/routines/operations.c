@@ -24,6 +24,11 @@ size_t sunzi_scratch_bytes(const struct sunzi_request *request, const struct sun
     return walk.peak;
 }
 
+bool sunzi_has_declined(const struct walk *walk, const struct sunzi_request *request) {
+    if (request->system.findings) *request->system.findings = walk->findings;
+    return walk->findings.verdict > SUNZI_REPAIRED;
+}
+
 bool sunzi_is_repeatable(const struct sunzi_request *request) {
     if (request->operation != SUNZI_MULTIPLY && request->operation != SUNZI_RANK_2K) return false;
     for (const struct sunzi_product *p = request->products; p < request->products + request->count; p++) {

@@ -19,4 +19,8 @@ struct panels sunzi_begin_panels(struct walk *walk, struct sunzi_view a);
 struct panel sunzi_panel(const struct walk *walk, const struct panels *panels, struct sunzi_view columns,
                          int64_t first_row);
 
+// QR of `a`, which starts on the diagonal at `first_row` of the panels' matrix, and goes down to its last row.
+void sunzi_factor_qr(struct walk *walk, const struct panels *panels, struct sunzi_view a, struct sunzi_view tau,
+                     int64_t first_row);
+
 #endif

@@ -71,6 +71,11 @@ static void factor(struct walk *walk, const struct panels *panels, struct sunzi_
     }
 }
 
+void sunzi_factor_qr(struct walk *walk, const struct panels *panels, struct sunzi_view a, struct sunzi_view tau,
+                     int64_t first_row) {
+    factor(walk, panels, a, tau, first_row);
+}
+
 void sunzi_walk_qr(struct walk *walk, const struct sunzi_system *system) {
     walk->tuning.norm_bound = true;
     sunzi_clear_info(walk, system);

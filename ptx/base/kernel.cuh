@@ -24,7 +24,7 @@ SHARED_FN void enter_stage(const preamble &preamble, int stage) {
     } else {
         t.outcome.stage_ns[t.stage] += now - t.stage_start;
     }
-    t.stage = stage;
+    t.stage = preamble.stage ? preamble.stage : stage;
     t.stage_start = now;
 }
 

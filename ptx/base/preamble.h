@@ -29,6 +29,7 @@ struct preamble {
     struct turn turn;
     struct tally *tally; // null unless the call reports
     bool opens_call;     // this is the call's first kernel
+    uint8_t stage;       // unless it is 0, the one to charge in place of the kernel's own
 };
 
 // The arguments of a call's last kernel, which hands the tally to the host.

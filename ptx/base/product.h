@@ -81,6 +81,12 @@ enum sunzi_stage {
     SUNZI_STAGE_PANEL,
     SUNZI_STAGE_MOVE,
     SUNZI_STAGE_VERIFY,
+    // An eigenproblem's, each with the products in it.
+    SUNZI_STAGE_BAND,
+    SUNZI_STAGE_CHASE,
+    SUNZI_STAGE_CONQUER,
+    SUNZI_STAGE_BACK,
+    SUNZI_STAGE_CHECK,
     SUNZI_STAGES
 };
 

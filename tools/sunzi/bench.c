@@ -73,6 +73,11 @@ static void print_stages(const struct sunzi_card *card, const struct sunzi_shape
         [SUNZI_STAGE_FP64] = {"fp64", "the FP64 rate", in_fp64 * sunzi_flops(shape) / card->fp64_rate},
         [SUNZI_STAGE_PANEL] = {"panel"},
         [SUNZI_STAGE_MOVE] = {"move"},
+        [SUNZI_STAGE_BAND] = {"band"},
+        [SUNZI_STAGE_CHASE] = {"chase"},
+        [SUNZI_STAGE_CONQUER] = {"conquer"},
+        [SUNZI_STAGE_BACK] = {"back"},
+        [SUNZI_STAGE_CHECK] = {"check"},
     };
     for (int i = 0; i < SUNZI_STAGES; i++) {
         double seconds = 1e-9 * (double)outcome->stage_ns[i];
