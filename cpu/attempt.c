@@ -5,11 +5,11 @@
 
 #include "cpu/outlook.h"
 #include "cpu/shelter.h"
-#include "cpu/stack.h"
 #include "cpu/threads.h"
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
+#include "shim/common/stack.h"
 
 // Seconds. A pause costs the operands a second crossing, so a profiler's steady signals are kept waiting ever longer.
 static const double FIRST_PATIENCE = 0.05, MOST_PATIENCE = 0.8;
@@ -124,7 +124,7 @@ void cpu_try_card(struct cpu_attempt *attempt) {
         attempt->offload.flushes = mode == CPU_FP_FLUSHING;
         if (mode == CPU_FP_FOREIGN)
             give_up(attempt, SUNZI_REASON_FP_MODE);
-        else if (!cpu_run_with_room(work, attempt))
+        else if (!sunzi_run_with_room(work, attempt))
             give_up(attempt, SUNZI_REASON_NO_MEMORY);
         cpu_leave_shelter(&shelter);
     } while (is_paused(attempt));

@@ -7,7 +7,7 @@ cpu_core = static_library('cpu_core', cpu_core_sources, blas_source, object_sour
 cpu_core_dep = declare_dependency(link_with: cpu_core, dependencies: [policy_dep, shim_libc, cuda_headers])
 
 # Everything but an engine, so that the tests can link another. Its threads must never be unloaded.
-cpu_hooks = static_library('cpu_hooks', 'attempt.c', 'binding.c', 'hooks.c', 'intercept.c', 'log.c', 'stack.c',
+cpu_hooks = static_library('cpu_hooks', 'attempt.c', 'binding.c', 'hooks.c', 'intercept.c', 'log.c',
                            'stubs.S', journal_sources, watch_sources, include_directories: root,
                            dependencies: cuda_headers, pic: true)
 cpu_dep = declare_dependency(link_whole: cpu_hooks, dependencies: cpu_core_dep, link_args: '-Wl,-z,nodelete')

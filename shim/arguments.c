@@ -94,7 +94,7 @@ enum sunzi_description sunzi_describe_call(struct sunzi_call *call) {
     if (description != SUNZI_DESCRIBED) return description;
     if (entry->style != SUNZI_STYLE_LEGACY && !call->arguments->handle)
         return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (sunzi_check_product(call, p) == SUNZI_DECLINED) return SUNZI_DECLINED;
+    if (sunzi_check_product(call, p) == SUNZI_RULED_OUT) return SUNZI_RULED_OUT;
     if (lacks_a_scalar(entry, call->arguments)) return sunzi_decline(call, SUNZI_REASON_INVALID);
     if (entry->style == SUNZI_STYLE_XT) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
     if (!p->is_complex) p->a.conjugate = p->b.conjugate = false;

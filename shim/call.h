@@ -26,7 +26,7 @@ struct sunzi_call {
 
 enum sunzi_description {
     SUNZI_FOREIGN,   // not in double precision, and so none of our business
-    SUNZI_DECLINED,  // `reason` says why; only the shape is known
+    SUNZI_RULED_OUT,  // `reason` says why; only the shape is known
     SUNZI_DESCRIBED, // but for the scalars and the stream
 };
 
@@ -66,7 +66,7 @@ enum sunzi_description sunzi_check_product(struct sunzi_call *call, const struct
 
 static inline enum sunzi_description sunzi_decline(struct sunzi_call *call, enum sunzi_reason reason) {
     call->reason = reason;
-    return SUNZI_DECLINED;
+    return SUNZI_RULED_OUT;
 }
 
 #endif

@@ -52,7 +52,7 @@ static enum sunzi_description complete_by_style(struct sunzi_call *call) {
         if (!sunzi_legacy_stream(call->library, &call->stream)) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
         return set_scalars(call, &x->alpha_value, &x->beta_value);
     default:
-        if (read_handle(call) == SUNZI_DECLINED) return SUNZI_DECLINED;
+        if (read_handle(call) == SUNZI_RULED_OUT) return SUNZI_RULED_OUT;
         return call->groups ? sunzi_complete_groups(call) : set_scalars(call, x->alpha, x->beta);
     }
 }

@@ -72,7 +72,7 @@ enum sunzi_description sunzi_describe_groups(struct sunzi_call *call, bool is_co
         else if (call->reason == SUNZI_REASON_EMPTY)
             only_scales |= p.m && p.n && p.batch;
         else
-            return SUNZI_DECLINED;
+            return SUNZI_RULED_OUT;
         first += (uint64_t)p.batch;
     }
     if (!call->group_count) return sunzi_decline(call, SUNZI_REASON_EMPTY);

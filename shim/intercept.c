@@ -8,6 +8,7 @@
 #include "shim/common/bridge.h"
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
+#include "shim/common/stack.h"
 #include "shim/legacy.h"
 #include "shim/log.h"
 #include "shim/range.h"
@@ -52,6 +53,23 @@ static enum result emulate(struct sunzi_call *call, const struct sunzi_request *
     return FAILED;
 }
 
+// A call on its way to a card.
+struct candidate {
+    struct sunzi_call *call;
+    const struct sunzi_card *card;
+    struct sunzi_request request;
+    enum result result;
+};
+
+static void weigh_and_emulate(void *context) {
+    struct candidate *c = context;
+    const struct sunzi_shape shape = sunzi_shape_of(c->call);
+    struct sunzi_tuning tuning = sunzi_tuning_of(c->card);
+    tuning.sm_target = c->call->sm_target > 0 ? c->call->sm_target : 0;
+    if (sunzi_choose(c->card, &shape, &c->request, &tuning, &c->call->reason))
+        c->result = emulate(c->call, &c->request, &tuning, c->card->options.verify);
+}
+
 static enum result decide_and_emulate(struct sunzi_call *call) {
     struct sunzi_shape shape = sunzi_shape_of(call);
     if (sunzi_forward_early(sunzi_settings(), &shape, &call->reason)) return FORWARD;
@@ -62,11 +80,13 @@ static enum result decide_and_emulate(struct sunzi_call *call) {
         return FORWARD;
     }
     if (!sunzi_complete(call)) return FORWARD;
-    struct sunzi_request request = sunzi_request_of(call);
-    struct sunzi_tuning tuning = sunzi_tuning_of(card);
-    tuning.sm_target = call->sm_target > 0 ? call->sm_target : 0;
-    if (!sunzi_choose(card, &shape, &request, &tuning, &call->reason)) return FORWARD;
-    return emulate(call, &request, &tuning, card->options.verify);
+    struct candidate candidate = {call, card, sunzi_request_of(call), FORWARD};
+    // Routines that halve their matrices recurse, and a GEMM does not.
+    if (shape.routine == SUNZI_ROUTINE_GEMM || shape.routine == SUNZI_ROUTINE_GEMV)
+        weigh_and_emulate(&candidate);
+    else if (!sunzi_run_with_room(weigh_and_emulate, &candidate))
+        call->reason = SUNZI_REASON_NO_MEMORY;
+    return candidate.result;
 }
 
 // Whether emulation was passed over on its merits, and not because the call is to be left untouched.

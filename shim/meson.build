@@ -1,7 +1,8 @@
 shim_libc = [dependency('dl'), dependency('threads')]
 blas_source = files('common/blas.c', 'common/lapack.c')
 # What libsunzi-cpu.so shares.
-journal_sources = files('common/journal.c', 'common/output.c', 'common/pending.c', 'common/record.c', 'common/settings.c')
+journal_sources = files('common/journal.c', 'common/output.c', 'common/pending.c', 'common/record.c', 'common/settings.c',
+                        'common/stack.c')
 object_sources = files('common/dynamic.c', 'common/objects.c')
 watch_sources = files('common/scope.c', 'common/scope_call.S', 'common/watch.c')
 shim_sources = [blas_source, journal_sources, object_sources, watch_sources,

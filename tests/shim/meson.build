@@ -75,6 +75,10 @@ if not sanitized
        env: shim_env + {'PRELOAD': libsunzi.full_path(), 'NULL_HANDLE': null_handle.full_path()})
   test('shim loading on aarch64', find_program('aarch64.sh'), args: [test_loading, meson.project_build_root(), cuda_include],
        suite: 'shim', depends: host_preload, timeout: 300)
+  test('shim on a small stack', executable('test_small_stack', 'test_small_stack.c', dependencies: preloaded),
+       suite: 'shim', depends: [fixtures, libsunzi, mock_driver],
+       env: shim_env + {'LD_PRELOAD': libsunzi.full_path() + ' ' + mock_driver.full_path(),
+                        'LD_LIBRARY_PATH': on_mocks['LD_LIBRARY_PATH'], 'SUNZI_MODE': 'force'})
   benchmark('overhead', executable('overhead', 'overhead.c', dependencies: preloaded),
             depends: [fixtures, libsunzi, mock_driver],
             env: shim_env + {'LD_PRELOAD': libsunzi.full_path() + ' ' + mock_driver.full_path(),

@@ -1,4 +1,4 @@
-#include "cpu/stack.h"
+#include "shim/common/stack.h"
 
 #include <pthread.h>
 #include <stdint.h>
@@ -43,7 +43,7 @@ static bool run_on_spare(void) {
     return true;
 }
 
-bool cpu_run_with_room(void (*work)(void *context), void *context) {
+bool sunzi_run_with_room(void (*work)(void *context), void *context) {
     own.work = work;
     own.context = context;
     if (!has_room()) return run_on_spare();
