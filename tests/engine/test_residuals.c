@@ -49,15 +49,16 @@ static void expect_no_alarm(struct shape shape) {
 static void a_good_result_reads_about_1_or_less(void **state) {
     static const int orders[] = {1, 2, 5, 35};
     (void)state;
-    FOR_EACH_OPERATION(operation)
-    for (int i = 0; i < 2 * COUNT(orders); i++)
-        expect_no_alarm(shape_for(operation, (struct shape){.m = orders[i / 2],
-                                                            .k = SIDES,
-                                                            .batch = 2,
-                                                            .upper = i % 2,
-                                                            .unit = i % 2 && operation == SUNZI_TRIANGLE_INVERT,
-                                                            .indirect = i % 2,
-                                                            .pivoting = i % (NO_PIVOTS + 1)}));
+    FOR_EACH_OPERATION(operation) {
+        for (int i = 0; i < 2 * COUNT(orders); i++)
+            expect_no_alarm(shape_for(operation, (struct shape){.m = orders[i / 2],
+                                                                .k = SIDES,
+                                                                .batch = 2,
+                                                                .upper = i % 2,
+                                                                .unit = i % 2 && operation == SUNZI_TRIANGLE_INVERT,
+                                                                .indirect = i % 2,
+                                                                .pivoting = i % (NO_PIVOTS + 1)}));
+    }
     for (int i = 0; i < 4; i++) {
         expect_no_alarm((struct shape){i % 2 ? SUNZI_LU : SUNZI_QR, i / 2 ? 2000 : 7, .n = i / 2 ? 7 : 2000});
         expect_no_alarm((struct shape){SUNZI_LU_SOLVE, 140, .k = SIDES, .transposes = i % 2, .conjugates = i / 2});

@@ -95,8 +95,10 @@ static void orders_near_50000_overflow_nothing(void **state) {
                                                    [SUNZI_APPLY_Q] = 1};
     enum { ORDER = 50001 };
     (void)state;
-    FOR_EACH_OPERATION(operation)
-    expect_terms(shape_for(operation, (struct shape){.m = ORDER, .k = ORDER}), cubes[operation] * pow(ORDER, 3), 1.1);
+    FOR_EACH_OPERATION(operation) {
+        expect_terms(shape_for(operation, (struct shape){.m = ORDER, .k = ORDER}), cubes[operation] * pow(ORDER, 3),
+                     1.1);
+    }
 }
 
 // B has more than 2^32 entries.
