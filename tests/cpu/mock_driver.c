@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "emu/device/workspace.h"
+#include "emu/device/driver.h"
 #include "tests/cpu/mock.h"
 
 enum { MOST_CARDS = 4, MOST_REGIONS = 8, STREAM_BITS = 3, NOT_A_NUMBER = 0xff };
