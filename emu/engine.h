@@ -79,7 +79,8 @@ enum sunzi_operation {
     // The rest look at their data. They wait for the stream, and give SUNZI_CAPTURE under capture. They write nothing
     // of the caller's until every member's result has passed its check, and then only queue the copies.
     //
-    // SYEVD and SYEVDX. A is Hermitian, in either triangle. `values` starts with the eigenvalues in `range`, ascending.
+    // SYEVD and SYEVDX. A is Hermitian, in either triangle, and not empty. `values` starts with the eigenvalues in
+    // `range`, ascending.
     // With `wants_vectors`, A's first columns become their vectors. The rest of both stays, and `info` becomes 0.
     SUNZI_EIGEN,
     // SYGVD and SYGVDX: the same for the `pencil` of A and B. B is stored as A is, and becomes its Cholesky factor.

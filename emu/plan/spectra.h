@@ -130,7 +130,8 @@ static inline struct action_launch launch_of_probing(const struct probing *x, co
 }
 
 static inline struct action_launch launch_of_judging(const struct judging *x, const struct sunzi_tuning *tuning) {
-    return launch_of_errands(KERNEL_judging, x->dots.columns, (struct errand_cost){1, 10, 10}, tuning);
+    return launch_of_errands(KERNEL_judging, x->dots.columns,
+                             (struct errand_cost){turns_for(x->dots.rows / PROBED_KINDS), 10, 10}, tuning);
 }
 
 static inline struct action_launch launch_of_turning(const struct turning *x, const struct sunzi_tuning *tuning) {

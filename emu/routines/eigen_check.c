@@ -1,4 +1,4 @@
-// Checks an eigenproblem's solution in O(n^2), and repairs one that narrowly fails. docs/accuracy.md has the bounds.
+// Checks an eigenproblem's solution in O(n^2), and repairs one that fails. docs/accuracy.md has the bounds.
 #include "emu/routines/eigen.h"
 
 // In u: for a vector's residual over the matrix's norm, and for its dots with all the vectors.
@@ -17,22 +17,28 @@ struct estimates {
     double residual, orthogonality;
 };
 
+// Among many vectors, some estimate is bound to be high. With few probes that would call for needless repairs.
+static int64_t probes_for(int64_t order) {
+    enum { LARGEST_WITH_FEW = 256 };
+    return order > LARGEST_WITH_FEW ? MOST_PROBES : WARP_SIZE;
+}
+
 // In u times `norm`, from a sum of squares over the probes.
-static double estimate_of(uint64_t bits, double norm) {
-    return bits ? sqrtf((float)(bits_double(bits) / SIGN_PROBES / (norm * ROUNDOFF * norm * ROUNDOFF))) : 0;
+static double estimate_of(uint64_t bits, int64_t probes, double norm) {
+    return bits ? sqrtf((float)(bits_double(bits) / (double)probes / (norm * ROUNDOFF * norm * ROUNDOFF))) : 0;
 }
 
 // P' (A Z - Z L) and P' (Z' Z - I) have a column for each vector, whose mean square is that of the vector's error.
 static struct estimates probe(struct walk *walk, const struct eigenpairs *x) {
-    enum { KINDS = 3, ALL_PROBES = KINDS * SIGN_PROBES };
+    const int64_t probes = probes_for(x->a.rows);
     const size_t stacked = walk->stacked;
     const struct sunzi_view z = x->vectors;
-    const struct sunzi_view all = sunzi_temporary(walk, z, z.rows, ALL_PROBES);
-    const struct sunzi_view dots = sunzi_temporary(walk, z, ALL_PROBES, z.columns);
-    const struct sunzi_view p = some_columns(all, interval(0, SIGN_PROBES));
-    const struct sunzi_view ap = some_columns(all, (struct interval){SIGN_PROBES, SIGN_PROBES});
-    const struct sunzi_view zp = some_columns(all, interval(ALL_PROBES - SIGN_PROBES, ALL_PROBES));
-    const struct sunzi_view scaled = sunzi_temporary(walk, z, z.rows, SIGN_PROBES);
+    const struct sunzi_view all = sunzi_temporary(walk, z, z.rows, PROBED_KINDS * probes);
+    const struct sunzi_view dots = sunzi_temporary(walk, z, PROBED_KINDS * probes, z.columns);
+    const struct sunzi_view p = some_columns(all, interval(0, probes));
+    const struct sunzi_view ap = some_columns(all, (struct interval){probes, probes});
+    const struct sunzi_view zp = some_columns(all, (struct interval){2 * probes, probes});
+    const struct sunzi_view scaled = sunzi_temporary(walk, z, z.rows, probes);
     struct flaws *found = sunzi_stack_zeros(walk, sizeof *found);
     add_probing(walk, (struct probing){p});
     // A P, with the factor on P so that nothing overflows
@@ -46,7 +52,8 @@ static struct estimates probe(struct walk *walk, const struct eigenpairs *x) {
     struct flaws flaws = {0};
     sunzi_look(walk, &flaws, found, sizeof flaws);
     walk->stacked = stacked;
-    return (struct estimates){estimate_of(flaws.residual, x->norm), estimate_of(flaws.orthogonality, 1)};
+    return (struct estimates){estimate_of(flaws.residual, probes, x->norm),
+                              estimate_of(flaws.orthogonality, probes, 1)};
 }
 
 // One step of Ogita and Aishima's refinement. Z is taken some lines at a time, to save memory.
@@ -88,15 +95,13 @@ static bool are_within(struct estimates e, double tolerance) {
     return e.residual <= tolerance && e.orthogonality <= tolerance;
 }
 
-// The worst of many estimates is about half as much again as the worst error. So a repaired result gets some slack.
 void sunzi_check_vectors(struct walk *walk, const struct eigenpairs *pairs) {
-    const double SLACK = 1.5;
     const double tolerance = tolerance_for(pairs->a.rows);
     struct estimates e = probe(walk, pairs);
     if (!are_within(e, tolerance) || sunzi_is_measuring(walk)) {
         repair(walk, pairs);
         e = probe(walk, pairs);
-        sunzi_find(walk, are_within(e, SLACK * tolerance) ? SUNZI_REPAIRED : SUNZI_FAILED_CHECK);
+        sunzi_find(walk, are_within(e, tolerance) ? SUNZI_REPAIRED : SUNZI_FAILED_CHECK);
     }
     walk->findings.residual = larger_size(walk->findings.residual, e.residual);
     walk->findings.orthogonality = larger_size(walk->findings.orthogonality, e.orthogonality);

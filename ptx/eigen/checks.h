@@ -99,9 +99,9 @@ SHARED_FN void summary_errand(const struct summary *x, int64_t errand) {
 }
 
 // A probe is a vector of seeded signs. The mean square of a vector's dots with the probes estimates its squared norm.
-enum { SIGN_PROBES = WARP_SIZE };
+enum { MOST_PROBES = 128, PROBED_KINDS = 3 };
 
-SHARED_FN double probe_entry(int row, int probe) { return pick((uint32_t)row * SIGN_PROBES + probe, 2) ? 1 : -1; }
+SHARED_FN double probe_entry(int row, int probe) { return pick((uint32_t)row * MOST_PROBES + probe, 2) ? 1 : -1; }
 
 struct probing {
     struct sunzi_view probes;
@@ -129,16 +129,17 @@ struct judging {
 SHARED_FN void judging_errand(const struct judging *x, int64_t errand) {
     const int parts = parts_of_view(&x->dots);
     const int column = (int)errand;
+    const int probes = (int)x->dots.rows / PROBED_KINDS;
     double residuals[HELD_LANES] = {0};
     double overlaps[HELD_LANES] = {0};
-    BY_LANES(probe, 0, SIGN_PROBES) {
+    BY_LANES(probe, 0, probes) {
         const struct value residual =
-            subtract_product(parts, read_view(&x->dots, 0, SIGN_PROBES + probe, column),
+            subtract_product(parts, read_view(&x->dots, 0, probes + probe, column),
                              read_view(&x->dots, 0, probe, column), value_of(x->values[column], 0));
-        struct value overlap = read_view(&x->dots, 0, 2 * SIGN_PROBES + probe, column);
+        struct value overlap = read_view(&x->dots, 0, 2 * probes + probe, column);
         overlap.re -= probe_entry(column, probe);
-        residuals[probe % HELD_LANES] = add_square(parts, 0, residual);
-        overlaps[probe % HELD_LANES] = add_square(parts, 0, overlap);
+        residuals[probe % HELD_LANES] = add_square(parts, residuals[probe % HELD_LANES], residual);
+        overlaps[probe % HELD_LANES] = add_square(parts, overlaps[probe % HELD_LANES], overlap);
     }
     const double residual = over_lanes(ADD_UP, residuals);
     const double overlap = over_lanes(ADD_UP, overlaps);

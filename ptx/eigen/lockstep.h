@@ -43,8 +43,10 @@ SHARED_FN double fresh(const double *x) { return *x; }
 #endif
 
 // Turn `i` falls to the lane whose variables have the index `i % HELD_LANES`.
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared
 #define BY_LANES(i, first, end) for (int i = (first) + first_lane(); (i) < (end); (i) += WARP_SIZE / HELD_LANES)
 #define BY_THREADS(i, count, threads) for (int i = first_thread(); (i) < (count); (i) += thread_step(threads))
+// NOLINTEND(bugprone-macro-parentheses)
 
 SHARED_FN bool leads_lanes(void) { return first_lane() == 0; }
 
