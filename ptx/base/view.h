@@ -11,6 +11,7 @@ struct value {
 };
 
 // By an integer instruction.
+// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it overlooks the cast
 SHARED_FN double negated_if(bool negate, double x) { return bits_double(double_bits(x) ^ (uint64_t)negate << 63); }
 
 SHARED_FN enum sunzi_triangle other_triangle(int triangle) {

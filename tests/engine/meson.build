@@ -33,6 +33,13 @@ foreach name : ['kernels', 'streams', 'memory', 'graphs', 'process', 'solvers']
        suite: 'gpu', is_parallel: false, timeout: 600)
 endforeach
 
+# Both stand between a walk and its visitor: one to plant faults, and the other to find the first step that differs.
+spectra = declare_dependency(sources: 'spectra.c', link_args: '-Wl,--wrap=sunzi_walk', dependencies: problems)
+test('spectra', executable('test_spectra', 'test_spectra.c', dependencies: spectra), suite: 'engine', timeout: 300)
+test('gpu_spectra', executable('gpu_spectra', 'gpu_spectra.c', link_with: on_gpu,
+                               dependencies: [spectra, emu_dep, cuda_libs]),
+     suite: 'gpu', is_parallel: false, timeout: 600)
+
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')
 
 reference = static_library('reference', 'dense.c', 'reference.c', dependencies: [problems, dependency('dl')])
