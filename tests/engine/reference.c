@@ -45,7 +45,7 @@ static void call(const char *name, const void *const *arguments, int count) {
 // One member, in LAPACK's terms.
 struct member {
     int m, n, k, reflectors, lda, work_size;
-    double *a, *b, *tau, *work;
+    void *a, *b, *tau, *work;
     int *pivots;
 };
 
