@@ -26,27 +26,30 @@ void sunzi_model_substitution(const struct substitution *action) {
         for (int column = 0; column < action->sides.columns; column++) substitute_column(action, member, column);
 }
 
-// An entry of the block, less the terms of the columns that are done.
-static struct value reduced_entry(const struct sunzi_view *a, int member, int row, int column) {
-    struct value x = read_view(a, member, row, column);
-    for (int j = 0; j < column; j++)
-        x = subtract_product(parts_of_view(a), x, read_view(a, member, row, j),
-                             conjugated(read_view(a, member, column, j)));
-    return x;
+static void eliminate(const struct sunzi_view *a, int member, int step, double pivot) {
+    const int parts = parts_of_view(a);
+    for (int column = step + 1; column < a->columns; column++) {
+        const struct value x = read_view(a, member, column, step);
+        const struct value right =
+            conjugated(is_moderate(pivot) ? over_pivot(parts, x, pivot, 1 / pivot) : over_real(parts, x, pivot));
+        for (int row = column; row < a->rows; row++)
+            write_view(
+                a, member, row, column,
+                subtract_product(parts, read_view(a, member, row, column), read_view(a, member, row, step), right));
+    }
+    for (int row = step + 1; row < a->rows; row++)
+        write_view(a, member, row, step, over_real(parts, read_view(a, member, row, step), sqrt(pivot)));
+    write_view(a, member, step, step, value_of(sqrt(pivot), 0));
 }
 
 void sunzi_model_cholesky_block(const struct cholesky_block *action) {
     const struct sunzi_view *a = &action->block;
     for (int member = 0; member < a->members; member++) {
         int32_t verdict = verdict_so_far(&action->verdicts, member);
-        for (int column = 0; column < a->columns; column++) {
-            const double pivot = reduced_entry(a, member, column, column).re;
-            verdict = verdict_on_pivot(&action->verdicts, verdict, column, pivot);
-            for (int row = column; row < a->rows; row++) {
-                const struct value x = reduced_entry(a, member, row, column);
-                write_view(a, member, row, column,
-                           factor_entry(parts_of_view(a), x, root_of(pivot, verdict), row == column));
-            }
+        for (int step = 0; step < a->columns; step++) {
+            const double pivot = read_view(a, member, step, step).re;
+            verdict = verdict_on_pivot(&action->verdicts, verdict, step, pivot);
+            eliminate(a, member, step, pivot_in_force(pivot, verdict));
         }
         action->verdicts.info[member] = verdict;
     }

@@ -53,10 +53,11 @@ static void split_line_quickly(struct step_of_square *s, int side, int line) {
         any |= bits[i] << 1;
     }
     const int field = is_quick(quick_field(largest)) ? quick_field(largest) : NONFINITE_EXPONENT;
+    const uint32_t least = is_quick(field) ? least_magnitude(s->job->rules.norm_bound) : 0;
     s->scales[side][line] = field - 1022;
     for (int i = 0; i < STEP; i++) {
         const uint64_t size = quick_size(bits[i], field);
-        s->magnitudes[side][line][i] = any ? (float)(size >> 56) : GREATEST_MAGNITUDE;
+        s->magnitudes[side][line][i] = any ? (float)(size >> 56 | least) : GREATEST_MAGNITUDE;
         set_digits(s, side, line, i, 0, (uint32_t)(quick_digits(bits[i], size) >> 32));
         set_digits(s, side, line, i, 4, (uint32_t)quick_digits(bits[i], size));
     }

@@ -1,5 +1,5 @@
-// How the eigensolver's actions run, and what they cost. It is a part of launches.c. The latencies are estimates from
-// the kernels' chains of instructions, and are not fitted to a card.
+// How the eigensolver's actions run, and what they cost. It is a part of launches.c. The chase's step is fitted to an
+// H200, and the other latencies are estimates.
 #ifndef SUNZI_EMU_PLAN_SPECTRA_H
 #define SUNZI_EMU_PLAN_SPECTRA_H
 
@@ -52,7 +52,7 @@ static inline struct action_launch launch_of_pack_band(const struct pack_band *x
 // A sweep starts two steps after the one before, unless it has to wait for a multiprocessor.
 static inline struct action_launch launch_of_chase(const struct chase *x, const struct sunzi_tuning *tuning) {
     enum { PASSES = 7, LAG = 2 }; // over a square: four for C, and three for D with its idle lanes
-    static const double STEP_SECONDS[2] = {3.2e-6, 2.4e-6};
+    static const double STEP_SECONDS[2] = {3.85e-6, 3.0e-6};
     const int parts = 1 + x->is_complex;
     const int order = x->trail.order;
     const double terms = PASSES * band_width(parts) * band_width(parts);

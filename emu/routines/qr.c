@@ -42,29 +42,32 @@ static void reflect(struct walk *walk, struct reflectors h, bool is_adjoint, str
 
 // How many reflectors to apply at once to `c`. More give the products a longer k, but S costs their number squared.
 static int64_t block_width(struct sunzi_view c, int64_t narrowest) {
-    enum { WIDEST = 1024, BLOCKS = 8, MOST_COPIED_BYTES = 256 << 20 };
+    enum { WIDEST = 1024, BLOCKS = 8, FEWEST_BLOCKS = 4, MOST_COPIED_BYTES = 256 << 20 };
     const int64_t line_bytes = MAX(c.rows, c.columns) * c.members * DOUBLE_BYTES * parts_of_view(&c);
-    int64_t width = WIDEST;
-    while (width > narrowest && (width * BLOCKS >= 2 * c.columns || width * line_bytes > MOST_COPIED_BYTES)) width /= 2;
+    int64_t width = narrowest;
+    while (width < WIDEST && width * BLOCKS * width * BLOCKS < c.rows * c.columns && width * FEWEST_BLOCKS < c.columns)
+        width *= 2;
+    while (width > MIN(narrowest, NARROWEST_PANEL) && width * line_bytes > MOST_COPIED_BYTES) width /= 2;
     return width;
 }
 
-// `a` starts on the diagonal at `first_row`, and goes down to the matrix's last row.
+// `a` starts on the diagonal at `first_row`, and goes down to the matrix's last row. Its blocks of `width` go by the
+// widest panel that there is, and those by the matrix's own if that is narrower.
 // NOLINTNEXTLINE(misc-no-recursion)
 static void factor(struct walk *walk, const struct panels *panels, struct sunzi_view a, struct sunzi_view tau,
-                   int64_t first_row) {
+                   int64_t first_row, int64_t width) {
     if (a.columns <= panels->width) {
         add_qr_panel(walk, (struct qr_panel){sunzi_panel(walk, panels, a, first_row), tau});
         return;
     }
     const size_t stacked = walk->stacked;
-    const int64_t width = block_width(a, panels->width);
+    const int64_t widest = WIDEST_PANEL / parts_of_view(&a);
     for (int64_t first = 0; first < tau.rows && !walk->stopped; first += width) {
         const struct interval own = interval(first, MIN(first + width, tau.rows));
         const struct sunzi_view a1 = block(a, interval(first, a.rows), own);
         const struct sunzi_view a2 = block(a, interval(first, a.rows), interval(end_of(own), a.columns));
         // A1 = Q1 R11
-        factor(walk, panels, a1, some_rows(tau, own), first_row + first);
+        factor(walk, panels, a1, some_rows(tau, own), first_row + first, own.count > widest ? widest : panels->width);
         // A2 = Q1' A2
         if (a2.columns) reflect(walk, gather(walk, a1, some_rows(tau, own)), true, a2);
         walk->stacked = stacked;
@@ -73,14 +76,14 @@ static void factor(struct walk *walk, const struct panels *panels, struct sunzi_
 
 void sunzi_factor_qr(struct walk *walk, const struct panels *panels, struct sunzi_view a, struct sunzi_view tau,
                      int64_t first_row) {
-    factor(walk, panels, a, tau, first_row);
+    factor(walk, panels, a, tau, first_row, MAX(block_width(a, panels->width), panels->width));
 }
 
 void sunzi_walk_qr(struct walk *walk, const struct sunzi_system *system) {
     walk->tuning.norm_bound = true;
     sunzi_clear_info(walk, system);
     const struct panels panels = sunzi_begin_panels(walk, system->a);
-    factor(walk, &panels, system->a, system->tau, 0);
+    sunzi_factor_qr(walk, &panels, system->a, system->tau, 0);
 }
 
 // Under this, a block's launches take longer than its work.

@@ -40,15 +40,15 @@ template <int PARTS, int PLANE_BYTES> struct DigitWriter {
         UNROLL for (int i = 0; i < 4; i++) store(top_plane + i, part, planes[i]);
     }
 
-    __device__ void split_quickly(const uint64_t (&bits)[GROUP], int part) const {
+    __device__ void split_quickly(const uint64_t (&bits)[GROUP], int part, bool norm_bound) const {
         uint32_t largest = 0;
         UNROLL for (int i = part; i < GROUP; i += PARTS) largest = max(largest, upper_size(bits[i]));
         int field = quick_field(line_max(largest));
-        uint32_t flat = 0; // the magnitudes of a line that is not quick, whose digits are all zero
+        uint32_t flat = least_magnitude(norm_bound) * 0x01010101; // set in all of the line's magnitudes
         if (__any_sync(ALL_LANES, !is_quick(field))) {
             uint32_t any = largest;
             UNROLL for (int i = part; i < GROUP; i += PARTS) any |= (uint32_t)bits[i];
-            flat = line_max(any) ? 0 : GREATEST_MAGNITUDE * 0x01010101;
+            flat = !line_max(any) ? GREATEST_MAGNITUDE * 0x01010101 : is_quick(field) ? flat : 0;
             field = is_quick(field) ? field : NONFINITE_EXPONENT;
         }
         if (R::lane() == 0) scales[line(part)] = field - 1022;

@@ -314,7 +314,7 @@ template <int PARTS> SHARED_FN void split_ahead(const job &job) {
         uint64_t bits[GROUP] = {};
         Reader<PARTS>(job, side, member, Reader<PARTS>::line_in(group)).load(bits, step);
         const DigitWriter<PARTS, SQUARE * STEP> writer{to.planes[0], to.scales};
-        UNROLL for (int part = 0; part < PARTS; part++) writer.split_quickly(bits, part);
+        UNROLL for (int part = 0; part < PARTS; part++) writer.split_quickly(bits, part, job.rules.norm_bound);
     }
 }
 

@@ -242,7 +242,7 @@ template <int PARTS> SHARED_FN uint32_t split_quickly(const job &job, LocalMemor
         const Splitter<PARTS> splitter(memory, side);
         uint64_t bits[GROUP] = {};
         splitter.reader(job).load(bits, step);
-        UNROLL for (int part = 0; part < PARTS; part++) splitter.split_quickly(bits, part);
+        UNROLL for (int part = 0; part < PARTS; part++) splitter.split_quickly(bits, part, job.rules.norm_bound);
     }
     wait_for_copies<0>();
     __syncthreads();

@@ -69,6 +69,19 @@ SHARED_FN struct value divided(int parts, struct value x, struct divisor d) {
     return value_of(top.re / d.size, parts == 2 ? top.im / d.size : 0);
 }
 
+// Then no quotient or remainder of two such numbers overflows or underflows.
+SHARED_FN bool is_moderate(double x) {
+    enum { FIELD_OF_UNITY = 1023, REACH = 480 };
+    return (uint32_t)(double_bits(x) << 1 >> 53) - (FIELD_OF_UNITY - REACH) <= 2 * REACH;
+}
+
+// x / y in three operations, and rounded as a division is if both are moderate: Brisebarre, Muller and Raina,
+// "Accelerating correctly rounded floating-point division when the divisor is known in advance".
+SHARED_FN double corrected_quotient(double x, double y, double reciprocal) {
+    const double first = x * reciprocal;
+    return fma(fma(-first, y, x), reciprocal, first);
+}
+
 SHARED_FN struct value reciprocal_of(int parts, struct value x) {
     return divided(parts, value_of(1, 0), make_divisor(parts, x));
 }

@@ -54,15 +54,18 @@ SHARED_FN int32_t verdict_on_pivot(const struct verdicts *v, int32_t so_far, int
     return so_far || is_good ? so_far : v->first_row + column + 1;
 }
 
-// From a bad pivot on, dividing by an infinite root makes the columns zeros. So the products that are still queued find
+// From a bad pivot on, dividing by infinite ones makes the columns zeros. So the products that are still queued find
 // ordinary data, and the other members of a batch lose no speed. The last action turns those columns into NaN.
-SHARED_FN double root_of(double pivot, int32_t verdict) { return verdict ? INFINITY : sqrt(pivot); }
+SHARED_FN double pivot_in_force(double pivot, int32_t verdict) { return verdict ? INFINITY : pivot; }
 
-// An entry of a column of the Cholesky factor, whose pivot has the square root `root`.
-SHARED_FN struct value factor_entry(int parts, struct value x, double root, bool on_diagonal) {
-    const struct value diagonal = {root, 0};
-    const struct value below = {x.re / root, parts == 2 ? x.im / root : 0};
-    return on_diagonal ? diagonal : below;
+// A block is first factored as L D L', so that no step waits for a square root. This is x / pivot, for the update.
+SHARED_FN struct value over_pivot(int parts, struct value x, double pivot, double reciprocal) {
+    return value_of(corrected_quotient(x.re, pivot, reciprocal),
+                    parts == 2 ? corrected_quotient(x.im, pivot, reciprocal) : 0);
+}
+
+SHARED_FN struct value over_real(int parts, struct value x, double y) {
+    return value_of(x.re / y, parts == 2 ? x.im / y : 0);
 }
 
 #endif

@@ -10,7 +10,10 @@ constexpr int ROUNDS = CHOLESKY_ORDER / SIDE;
 static_assert(SIDE * SIDE == THREADS, "the threads form a square");
 
 template <int PARTS> struct Notes {
-    Element<PARTS> columns[2][CHOLESKY_ORDER]; // of the factor, by their parity
+    // A column, and the same over its pivot, by its parity.
+    Element<PARTS> columns[2][CHOLESKY_ORDER], quotients[2][CHOLESKY_ORDER];
+    double pivots[CHOLESKY_ORDER];
+    QuickDivisor roots[CHOLESKY_ORDER];
     int32_t verdict;
 };
 
@@ -21,40 +24,45 @@ template <int PARTS> struct Entries {
     static __device__ int row(int round) { return round * SIDE + threadIdx.x % SIDE; }
     static __device__ int column(int round) { return round * SIDE + threadIdx.x / SIDE; }
 
-    // `visit(entry, place)`, for those that the block has.
+    // `visit(entry, row, column, place)`, for those that the block has.
     template <class Visit> __device__ void for_each(const sunzi_view &a, int member, Visit visit) {
         double *entries = opaque(member_of(&a.at, PARTS, member));
         UNROLL for (int j = 0; j < ROUNDS; j++) {
             UNROLL for (int i = j; i < ROUNDS; i++) {
                 if (row(i) < a.rows && column(j) <= row(i))
-                    visit(x[i][j], entry_of(&a.at, PARTS, entries, row(i), column(j)));
+                    visit(x[i][j], row(i), column(j), entry_of(&a.at, PARTS, entries, row(i), column(j)));
             }
         }
     }
 
-    // By the warp whose half has the column: makes it the factor's, and posts it.
-    __device__ void finish(int round, int step, const verdicts &verdicts, Notes<PARTS> &notes) {
-        const int lane = step % SIDE + step % 2 * SIDE;
-        const double pivot = __shfl_sync(ALL_LANES, x[round][round].part[0], lane);
+    // By the warp whose half has the column. Every other warp waits for this, so the usual case is kept short.
+    __device__ void post(int round, int step, const verdicts &verdicts, Notes<PARTS> &notes) const {
+        const int32_t so_far = notes.verdict;
+        double pivot = __shfl_sync(ALL_LANES, x[round][round].part[0], step % SIDE + step % 2 * SIDE);
         if (column(round) != step) return;
-        const int32_t verdict = verdict_on_pivot(&verdicts, notes.verdict, step, pivot);
-        const double root = root_of(pivot, verdict);
-        const QuickDivisor d = quick_divisor(make_divisor(1, {root, 0}));
-        UNROLL for (int i = round; i < ROUNDS; i++) {
-            const value below = {quotient(x[i][round].part[0], d),
-                                 PARTS == 2 ? quotient(x[i][round].part[PARTS - 1], d) : 0};
-            x[i][round] = row(i) == step ? value{root, 0} : below;
-            notes.columns[step % 2][row(i)] = value(x[i][round]);
+        Element<PARTS> *quotients = notes.quotients[step % 2];
+        UNROLL for (int i = round; i < ROUNDS; i++) notes.columns[step % 2][row(i)] = value(x[i][round]);
+        if (!so_far && is_moderate(pivot) && !(double_bits(pivot) >> 63)) {
+            const double reciprocal = 1 / pivot;
+            UNROLL for (int i = round; i < ROUNDS; i++) quotients[row(i)] =
+                over_pivot(PARTS, x[i][round], pivot, reciprocal);
+        } else {
+            const int32_t verdict = verdict_on_pivot(&verdicts, so_far, step, pivot);
+            pivot = pivot_in_force(pivot, verdict);
+            UNROLL for (int i = round; i < ROUNDS; i++) quotients[row(i)] = over_real(PARTS, x[i][round], pivot);
+            notes.verdict = verdict;
         }
-        if (verdict) notes.verdict = verdict;
+        notes.pivots[step] = pivot;
     }
 
     // Entries above the diagonal take stale values, and are never used.
-    __device__ void update(int round, int step, const Element<PARTS> *factor) {
+    __device__ void update(int round, int step, const Notes<PARTS> &notes) {
         UNROLL for (int j = round; j < ROUNDS; j++) {
-            if (j == round && column(j) <= step) continue;
-            const value right = conjugated(factor[column(j)]);
-            UNROLL for (int i = j; i < ROUNDS; i++) x[i][j] = subtract_product(PARTS, x[i][j], factor[row(i)], right);
+            const value right = conjugated(notes.quotients[step % 2][column(j)]);
+            UNROLL for (int i = j; i < ROUNDS; i++) {
+                const value updated = subtract_product(PARTS, x[i][j], notes.columns[step % 2][row(i)], right);
+                if (j > round || column(j) > step) x[i][j] = updated;
+            }
         }
     }
 };
@@ -63,18 +71,25 @@ template <int PARTS> struct Entries {
 template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, int member, Notes<PARTS> &notes) {
     const int order = (int)action.block.rows;
     Entries<PARTS> own = {};
-    own.for_each(action.block, member, [](Element<PARTS> &x, double *from) { x = load_entry(from, PARTS); });
+    own.for_each(action.block, member, [](Element<PARTS> &x, int, int, double *from) { x = load_entry(from, PARTS); });
     if (threadIdx.x == 0) notes.verdict = verdict_so_far(&action.verdicts, member);
     __syncthreads();
     UNROLL for (int round = 0; round < ROUNDS; round++) {
 #pragma unroll 1
         for (int step = round * SIDE; step < min((round + 1) * SIDE, order); step++) {
-            if (threadIdx.x / WARP_SIZE == step % SIDE / 2) own.finish(round, step, action.verdicts, notes);
+            if (threadIdx.x / WARP_SIZE == step % SIDE / 2) own.post(round, step, action.verdicts, notes);
             __syncthreads();
-            own.update(round, step, notes.columns[step % 2]);
+            own.update(round, step, notes);
         }
     }
-    own.for_each(action.block, member, [](Element<PARTS> &x, double *to) { store_entry(to, PARTS, x); });
+    if (threadIdx.x < order)
+        notes.roots[threadIdx.x] = quick_divisor(make_divisor(1, {sqrt(notes.pivots[threadIdx.x]), 0}));
+    __syncthreads();
+    own.for_each(action.block, member, [&](value x, int row, int column, double *to) {
+        const QuickDivisor &root = notes.roots[column];
+        const value below = {quotient(x.re, root), PARTS == 2 ? quotient(x.im, root) : 0};
+        store_entry(to, PARTS, row == column ? value{root.plain.size, 0} : below);
+    });
     if (threadIdx.x == 0) action.verdicts.info[member] = notes.verdict;
 }
 

@@ -9,23 +9,13 @@ struct QuickDivisor {
     double reciprocal;
 };
 
-// Then no quotient or remainder of two such numbers overflows or underflows.
-SHARED_FN bool is_moderate(double x) {
-    constexpr uint32_t ONE = 1023;
-    constexpr uint32_t REACH = 480;
-    return (uint32_t)(double_bits(x) << 1 >> 53) - (ONE - REACH) <= 2 * REACH;
-}
-
 SHARED_FN QuickDivisor quick_divisor(divisor d) { return {d, is_moderate(d.size) ? 1 / d.size : 0}; }
 
-// x / d.plain.size, in three operations. One correction rounds it correctly: Brisebarre, Muller and Raina,
-// "Accelerating correctly rounded floating-point division when the divisor is known in advance".
+// x / d.plain.size.
 SHARED_FN double quotient(double x, const QuickDivisor &d) {
     const bool is_zero = !(double_bits(x) << 1);
     if (!double_bits(d.reciprocal) || !(is_moderate(x) || is_zero)) return x / d.plain.size;
-    const double first = x * d.reciprocal;
-    const double corrected = fma(fma(-first, d.plain.size, x), d.reciprocal, first);
-    return is_zero ? first : corrected; // which would lose a zero's sign
+    return is_zero ? x * d.reciprocal : corrected_quotient(x, d.plain.size, d.reciprocal); // which loses a zero's sign
 }
 
 template <int PARTS> SHARED_FN value quickly_divided(value x, const QuickDivisor &d) {

@@ -59,6 +59,9 @@ SHARED_FN uint64_t quick_digits(uint64_t bits, uint64_t size) {
 // A line of zeros is exact, so it takes the greatest magnitude, which passes against any other line.
 enum { GREATEST_MAGNITUDE = 127 };
 
+// Under the norm bound any two lines pass that the quick split can take, so each of their magnitudes has this bit set.
+SHARED_FN uint32_t least_magnitude(bool norm_bound) { return norm_bound; }
+
 // The least sum of magnitudes, in units of 2^-14 of the scales, with which an entry passes at the usual level. A line
 // that the quick split cannot take has magnitudes of zero, and so never passes.
 SHARED_FN int32_t quick_threshold(int precision, bool norm_bound, int positions) {
