@@ -45,12 +45,12 @@ static void eliminate(const struct sunzi_view *a, int member, int step, double p
 void sunzi_model_cholesky_block(const struct cholesky_block *action) {
     const struct sunzi_view *a = &action->block;
     for (int member = 0; member < a->members; member++) {
-        int32_t verdict = verdict_so_far(&action->verdicts, member);
+        int32_t failure = failure_so_far(&action->failures, member);
         for (int step = 0; step < a->columns; step++) {
             const double pivot = read_view(a, member, step, step).re;
-            verdict = verdict_on_pivot(&action->verdicts, verdict, step, pivot);
-            eliminate(a, member, step, pivot_in_force(pivot, verdict));
+            failure = failure_after_pivot(&action->failures, failure, step, pivot);
+            eliminate(a, member, step, pivot_in_force(pivot, failure));
         }
-        action->verdicts.info[member] = verdict;
+        action->failures.info[member] = failure;
     }
 }

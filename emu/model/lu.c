@@ -48,14 +48,14 @@ void sunzi_model_lu_panel(const struct lu_panel *action) {
     const struct sunzi_view *a = &action->panel.columns;
     const int first_row = action->panel.first_row;
     for (int member = 0; member < a->members; member++) {
-        int32_t verdict = verdict_so_far(&action->verdicts, member);
+        int32_t failure = failure_so_far(&action->failures, member);
         for (int step = 0; step < panel_steps(&action->panel); step++) {
             const int row = action->pivots.rows ? find_pivot(a, member, step) : step;
             write_pivot(&action->pivots, member, first_row + step, first_row + row);
             for (int column = 0; column < a->columns; column++) swap_entries(a, member, step, row, column);
-            if (!verdict && is_zero_value(read_view(a, member, step, step))) verdict = first_row + step + 1;
+            if (!failure && is_zero_value(read_view(a, member, step, step))) failure = first_row + step + 1;
             eliminate(a, member, step);
         }
-        action->verdicts.info[member] = verdict;
+        action->failures.info[member] = failure;
     }
 }

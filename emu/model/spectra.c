@@ -28,7 +28,7 @@ void sunzi_model_merging(const struct merging *action) {
 }
 
 void sunzi_model_mixing(const struct mixing *action) {
-    FOR_EACH_ERRAND(strands_of(&action->shares)) mixing_errand(action, errand);
+    FOR_EACH_ERRAND(strands_of(&action->amplitudes)) mixing_errand(action, errand);
 }
 
 void sunzi_model_small_product(const struct small_product *action) {

@@ -93,7 +93,7 @@ static inline struct action_launch launch_of_merging(const struct merging *x, co
 }
 
 static inline struct action_launch launch_of_mixing(const struct mixing *x, const struct sunzi_tuning *tuning) {
-    return launch_of_strands(KERNEL_mixing, &x->shares, DIVISION + 4, tuning);
+    return launch_of_strands(KERNEL_mixing, &x->amplitudes, DIVISION + 4, tuning);
 }
 
 static inline struct action_launch launch_of_small_product(const struct small_product *x,

@@ -30,11 +30,12 @@ static void multiply(struct walk *walk, struct sunzi_view a, struct sunzi_view b
         sunzi_gemm(walk, ONE, a, b, ZERO, d);
 }
 
-// Each node's vectors are diag(Q1, Q2) S, where S has the shares. It is made some columns at a time, to save memory.
+// Each node's vectors are diag(Q1, Q2) S, where S has the amplitudes. It is made some columns at a time, to save
+// memory.
 static void mix(struct walk *walk, struct mixing mixing, struct sunzi_view halves, struct sunzi_view to) {
-    enum { MOST_SHARES = 8 << 20 };
+    enum { MOST_AMPLITUDES = 8 << 20 };
     const size_t stacked = walk->stacked;
-    const int64_t width = MAX(MOST_SHARES / (to.rows * to.members) / TILE, 1) * TILE;
+    const int64_t width = MAX(MOST_AMPLITUDES / (to.rows * to.members) / TILE, 1) * TILE;
     const struct interval top = interval(0, halves.rows);
     const struct interval bottom = interval(halves.rows, to.rows);
     const struct interval inside = interval(0, bottom.count);
@@ -42,10 +43,10 @@ static void mix(struct walk *walk, struct mixing mixing, struct sunzi_view halve
     const struct sunzi_view q2 = block(some_members(halves, 1, 2, to.members), inside, inside);
     for (int64_t first = 0; first < to.columns; first += width) {
         const struct interval own = interval(first, MIN(first + width, to.columns));
-        mixing.shares = sunzi_temporary(walk, to, to.rows, own.count);
+        mixing.amplitudes = sunzi_temporary(walk, to, to.rows, own.count);
         add_mixing(walk, mixing);
-        multiply(walk, q1, some_rows(mixing.shares, top), block(to, top, own));
-        multiply(walk, q2, some_rows(mixing.shares, bottom), block(to, bottom, own));
+        multiply(walk, q1, some_rows(mixing.amplitudes, top), block(to, top, own));
+        multiply(walk, q2, some_rows(mixing.amplitudes, bottom), block(to, bottom, own));
         mixing.first_column += (int32_t)own.count;
         walk->stacked = stacked;
     }

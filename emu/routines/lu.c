@@ -34,7 +34,7 @@ static void factor(struct walk *walk, const struct lu *lu, struct sunzi_view a, 
             factor(walk, lu, a1, row, lu->panels.width);
         else
             add_lu_panel(walk, (struct lu_panel){sunzi_panel(walk, &lu->panels, a1, row), lu->pivots,
-                                                 .verdicts = {.info = lu->info, .first_row = row}});
+                                                 .failures = {.info = lu->info, .first_row = row}});
         // The columns on either side = P times themselves
         swap_rows(walk, (struct swap){a, (int32_t)first_row, lu->pivots, span_of(row, row + (int)own.count),
                                       .skipped = span_of((int)first, (int)end_of(own))});

@@ -20,7 +20,9 @@ ACTION_KERNEL(normalise, merging, THREADS, 2) {
     run_errands<normalise_errand>(preamble, action, merging_errands(&action));
 }
 
-ACTION_KERNEL(mixing, mixing, THREADS, 2) { run_errands<mixing_errand>(preamble, action, strands_of(&action.shares)); }
+ACTION_KERNEL(mixing, mixing, THREADS, 2) {
+    run_errands<mixing_errand>(preamble, action, strands_of(&action.amplitudes));
+}
 
 ACTION_KERNEL(small_product, small_product, THREADS, 2) {
     run_errands<small_product_errand>(preamble, action, small_product_errands(&action));

@@ -196,7 +196,7 @@ SHARED_FN void weight_errand(const struct merging *x, int64_t errand) {
 }
 
 // How much of string `at` there is in the eigenvector that string `own` leaves, before that is normalised.
-SHARED_FN double share_in(const struct tree *t, int own, int at) {
+SHARED_FN double amplitude_in(const struct tree *t, int own, int at) {
     const struct string *vector = &t->strings[own];
     const struct string *s = &t->strings[at];
     if (vector->fate == SET_ASIDE || s->fate == SET_ASIDE) return own == at ? 1 : 0;
@@ -220,10 +220,10 @@ SHARED_FN void normalise_errand(const struct merging *x, int64_t errand) {
     BY_LANES(i, 0, strings.end - strings.first) {
         const int lane = i % HELD_LANES;
         const int at = strings.first + i;
-        const double share = share_in(t, own, at);
-        squares[lane] = fma(share, share, squares[lane]);
-        firsts[lane] = fma(share, t->strings[at].first, firsts[lane]);
-        lasts[lane] = fma(share, t->strings[at].last, lasts[lane]);
+        const double amplitude = amplitude_in(t, own, at);
+        squares[lane] = fma(amplitude, amplitude, squares[lane]);
+        firsts[lane] = fma(amplitude, t->strings[at].first, firsts[lane]);
+        lasts[lane] = fma(amplitude, t->strings[at].last, lasts[lane]);
     }
     const double scale = 1 / sqrt(over_lanes(ADD_UP, squares));
     const double first = scale * over_lanes(ADD_UP, firsts);
@@ -235,25 +235,25 @@ SHARED_FN void normalise_errand(const struct merging *x, int64_t errand) {
     if (vector->fate == FOUNDING) t->values[own] = t->roots[vector->pole].base + t->roots[vector->pole].offset;
 }
 
-// Each member of `shares` becomes some eigenvectors of a node, in terms of its halves'. It is padded with zeros.
+// Each member of `amplitudes` becomes some eigenvectors of a node, in terms of its halves'. It is padded with zeros.
 struct mixing {
     struct tree tree;
-    struct sunzi_view shares;
+    struct sunzi_view amplitudes;
     int32_t depth, first_column;
     const int32_t *chosen; // the string of each column, or null for each in turn
 };
 
 SHARED_FN void mixing_errand(const struct mixing *x, int64_t errand) {
     const struct tree *t = &x->tree;
-    const struct strand s = strand_at(&x->shares, errand);
+    const struct strand s = strand_at(&x->amplitudes, errand);
     const struct span node = node_numbered(t->order, x->depth, s.member);
     const int column = x->first_column + s.column;
     const int own = x->chosen ? x->chosen[column] : node.first + column;
-    double *to = entry_of(&x->shares.at, 1, member_of(&x->shares.at, 1, s.member), 0, s.column);
+    double *to = entry_of(&x->amplitudes.at, 1, member_of(&x->amplitudes.at, 1, s.member), 0, s.column);
     BY_LANES(i, s.rows.first, s.rows.end) {
-        const double share =
-            own < node.end && node.first + i < node.end ? share_in(t, own, t->places[node.first + i]) : 0;
-        to[i] = size_bits(share) ? share * t->scales[own] : 0;
+        const double amplitude =
+            own < node.end && node.first + i < node.end ? amplitude_in(t, own, t->places[node.first + i]) : 0;
+        to[i] = size_bits(amplitude) ? amplitude * t->scales[own] : 0;
     }
 }
 

@@ -28,7 +28,7 @@ struct substitution {
 };
 
 // Where a factorisation says, for each member, whether it has failed: 0, or the row of the first bad pivot, from 1.
-struct verdicts {
+struct failures {
     int32_t *info;
     int32_t first_row;   // of the block in hand, in the whole matrix. The block at row 0 finds any value in `info`.
     bool infinity_fails; // as a pivot of Cholesky's, which it does in cuSOLVER for the lower triangle
@@ -37,7 +37,7 @@ struct verdicts {
 // The lower triangle becomes its Cholesky factor.
 struct cholesky_block {
     struct sunzi_view block;
-    struct verdicts verdicts;
+    struct failures failures;
 };
 
 // An entry of the right-hand side, as substitution starts from it.
@@ -46,17 +46,17 @@ SHARED_FN struct value right_side(const struct coefficient *beta, int parts, str
     return beta->is_one ? x : scale_add(beta, parts, x, nothing);
 }
 
-SHARED_FN int32_t verdict_so_far(const struct verdicts *v, int member) { return v->first_row ? v->info[member] : 0; }
+SHARED_FN int32_t failure_so_far(const struct failures *v, int member) { return v->first_row ? v->info[member] : 0; }
 
 // A good pivot is above zero, and not NaN. By integer instructions, since every thread asks.
-SHARED_FN int32_t verdict_on_pivot(const struct verdicts *v, int32_t so_far, int column, double pivot) {
+SHARED_FN int32_t failure_after_pivot(const struct failures *v, int32_t so_far, int column, double pivot) {
     const bool is_good = double_bits(pivot) - 1 < ((uint64_t)NONFINITE_FIELD << 52) - v->infinity_fails;
     return so_far || is_good ? so_far : v->first_row + column + 1;
 }
 
 // From a bad pivot on, dividing by infinite ones makes the columns zeros. So the products that are still queued find
 // ordinary data, and the other members of a batch lose no speed. The last action turns those columns into NaN.
-SHARED_FN double pivot_in_force(double pivot, int32_t verdict) { return verdict ? INFINITY : pivot; }
+SHARED_FN double pivot_in_force(double pivot, int32_t failure) { return failure ? INFINITY : pivot; }
 
 // A block is first factored as L D L', so that no step waits for a square root. This is x / pivot, for the update.
 SHARED_FN struct value over_pivot(int parts, struct value x, double pivot, double reciprocal) {

@@ -14,7 +14,7 @@ template <int PARTS> struct Notes {
     Element<PARTS> columns[2][CHOLESKY_ORDER], quotients[2][CHOLESKY_ORDER];
     double pivots[CHOLESKY_ORDER];
     QuickDivisor roots[CHOLESKY_ORDER];
-    int32_t verdict;
+    int32_t failure;
 };
 
 // A thread's entries. Only the lower triangle takes registers.
@@ -36,8 +36,8 @@ template <int PARTS> struct Entries {
     }
 
     // By the warp whose half has the column. Every other warp waits for this, so the usual case is kept short.
-    __device__ void post(int round, int step, const verdicts &verdicts, Notes<PARTS> &notes) const {
-        const int32_t so_far = notes.verdict;
+    __device__ void post(int round, int step, const failures &failures, Notes<PARTS> &notes) const {
+        const int32_t so_far = notes.failure;
         double pivot = __shfl_sync(ALL_LANES, x[round][round].part[0], step % SIDE + step % 2 * SIDE);
         if (column(round) != step) return;
         Element<PARTS> *quotients = notes.quotients[step % 2];
@@ -47,10 +47,10 @@ template <int PARTS> struct Entries {
             UNROLL for (int i = round; i < ROUNDS; i++) quotients[row(i)] =
                 over_pivot(PARTS, x[i][round], pivot, reciprocal);
         } else {
-            const int32_t verdict = verdict_on_pivot(&verdicts, so_far, step, pivot);
-            pivot = pivot_in_force(pivot, verdict);
+            const int32_t failure = failure_after_pivot(&failures, so_far, step, pivot);
+            pivot = pivot_in_force(pivot, failure);
             UNROLL for (int i = round; i < ROUNDS; i++) quotients[row(i)] = over_real(PARTS, x[i][round], pivot);
-            notes.verdict = verdict;
+            notes.failure = failure;
         }
         notes.pivots[step] = pivot;
     }
@@ -72,12 +72,12 @@ template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, 
     const int order = (int)action.block.rows;
     Entries<PARTS> own = {};
     own.for_each(action.block, member, [](Element<PARTS> &x, int, int, double *from) { x = load_entry(from, PARTS); });
-    if (threadIdx.x == 0) notes.verdict = verdict_so_far(&action.verdicts, member);
+    if (threadIdx.x == 0) notes.failure = failure_so_far(&action.failures, member);
     __syncthreads();
     UNROLL for (int round = 0; round < ROUNDS; round++) {
 #pragma unroll 1
         for (int step = round * SIDE; step < min((round + 1) * SIDE, order); step++) {
-            if (threadIdx.x / WARP_SIZE == step % SIDE / 2) own.post(round, step, action.verdicts, notes);
+            if (threadIdx.x / WARP_SIZE == step % SIDE / 2) own.post(round, step, action.failures, notes);
             __syncthreads();
             own.update(round, step, notes);
         }
@@ -90,7 +90,7 @@ template <int PARTS> SHARED_FN void factor_member(const cholesky_block &action, 
         const value below = {quotient(x.re, root), PARTS == 2 ? quotient(x.im, root) : 0};
         store_entry(to, PARTS, row == column ? value{root.plain.size, 0} : below);
     });
-    if (threadIdx.x == 0) action.verdicts.info[member] = notes.verdict;
+    if (threadIdx.x == 0) action.failures.info[member] = notes.failure;
 }
 
 template <int PARTS> SHARED_FN void factor(const preamble &preamble, const cholesky_block &action) {

@@ -201,7 +201,7 @@ template <int PARTS> SHARED_FN void factor(const preamble &preamble, const lu_pa
     begin(preamble, SUNZI_STAGE_PANEL);
     for_each_team(p, notes.team, [&](int member, Team team) {
         const bool keeps_record = team.rank == 0 && threadIdx.x == WORKERS - 1;
-        int32_t verdict = keeps_record ? verdict_so_far(&action.verdicts, member) : 0;
+        int32_t failure = keeps_record ? failure_so_far(&action.failures, member) : 0;
         const auto gather_news = [&](int step) {
             if (is_leader()) gather(p, member, step, notes.news[step & 1]);
         };
@@ -212,9 +212,9 @@ template <int PARTS> SHARED_FN void factor(const preamble &preamble, const lu_pa
                              const Candidate winner = notes.news[step & 1].winner;
                              const int row = winner.row / LONGEST_SHARE * p.share_rows + winner.row % LONGEST_SHARE;
                              write_pivot(&action.pivots, member, p.first_row + step, p.first_row + row);
-                             if (!verdict && winner.size == 1) verdict = p.first_row + step + 1;
+                             if (!failure && winner.size == 1) failure = p.first_row + step + 1;
                          });
-        if (keeps_record) action.verdicts.info[member] = verdict;
+        if (keeps_record) action.failures.info[member] = failure;
     });
 }
 

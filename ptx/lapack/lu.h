@@ -9,7 +9,7 @@
 struct lu_panel {
     struct panel panel;
     struct sunzi_pivots pivots;
-    struct verdicts verdicts;
+    struct failures failures;
 };
 
 // Each of `steps` in turn, or from the last if `backwards`, swaps its row with its pivot's.

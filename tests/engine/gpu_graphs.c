@@ -229,6 +229,12 @@ static void one_workspace_serves_a_stream_and_goes_with_the_last_copy(void **sta
 
 enum { CROWD_ORDER = 512 };
 
+// Until the replays are all queued, so that they start together.
+static void hold_back(void *unused) {
+    (void)unused;
+    sleep_ms(200);
+}
+
 // Each graph has a product of its own, and replays twice. Returns how many gave the direct call's bits.
 static int replay_at_once(int graphs, int streams) {
     enum { MOST_GRAPHS = 300 };
@@ -244,6 +250,8 @@ static int replay_at_once(int graphs, int streams) {
         executables[i] = instantiated(end_capture(stream));
     }
     assert_true(sunzi_graph_bytes(0) <= sunzi_graph_limit(tuning.workspace));
+    assert_int_equal(cudaLaunchHostFunc(lanes[0], hold_back, NULL), cudaSuccess);
+    for (int i = 1; i < streams; i++) follow(lanes[i], lanes[0]);
     for (int i = 0; i < 2 * graphs; i++)
         assert_int_equal(cudaGraphLaunch(executables[i % graphs], lanes[i % graphs]), cudaSuccess);
     assert_int_equal(cudaDeviceSynchronize(), cudaSuccess);
