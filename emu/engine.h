@@ -85,6 +85,11 @@ enum sunzi_operation {
     SUNZI_EIGEN,
     // SYGVD and SYGVDX: the same for the `pencil` of A and B. B is stored as A is, and becomes its Cholesky factor.
     SUNZI_EIGEN_PENCIL,
+    // GESVD, GESVDJ, GESVDP and GESDD. A = U S V' for a general m x n A, tall or wide, with k = min(m, n) at least 1.
+    // `values` becomes S's k entries, descending, `u` and `v` become U and V, and `info` becomes 0. A is only read, and
+    // all of it before anything is written, so `u` or `v` may lie in its memory, as with the job 'O'. The findings'
+    // `count` is k, and their `residual` is the worse of A v - s u and A' u - s v.
+    SUNZI_SVD,
     SUNZI_OPERATIONS
 };
 
@@ -122,10 +127,18 @@ struct sunzi_system {
     int32_t *info;
     int64_t info_count;
 
-    struct sunzi_view values; // a real column, with as many rows as A
+    struct sunzi_view values; // a real column, with as many rows as A, or k for the SVD
     struct sunzi_range range;
     enum sunzi_pencil pencil;
-    bool wants_vectors;
+    bool wants_vectors; // of an eigenproblem
+    // Singular vectors, as columns, with A's type and members. `u` has m rows and `v` has n. Each has k columns (thin),
+    // as many as it has rows (full), or none if it is not wanted. Any strides will do, and `conjugate` holds for what
+    // is written. So for a routine that stores V', `v` is the n-row view with `row_stride` = ldvt, `column_stride` = 1
+    // and, if complex, `conjugate`.
+    struct sunzi_view u, v;
+    // Singular values need only be accurate beside the largest, as in GESVDP and GELSD. Otherwise the small ones of a
+    // matrix with graded rows or columns keep their digits too, at some cost, or the call is declined.
+    bool is_normwise;
     struct sunzi_findings *findings; // null, or filled in by the time that SUNZI_OK or SUNZI_DECLINED is returned
 };
 
