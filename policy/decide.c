@@ -4,6 +4,10 @@
 static const double TOO_FEW_SECONDS = 8e-6;
 // Even at 0.07 TFLOP/s, under a third of an RTX 4060's FP64 rate, a native call of fewer flops takes less than that.
 static const double TOO_FEW_FLOPS = 2e5;
+// A spectral routine's time depends on its data, and one that is declined is paid for twice. So it must be predicted to
+// gain this much. Under this order, launches and waits for the host are most of its time, and are predicted worst.
+static const double LEAST_SPECTRAL_GAIN = 1.15;
+enum { LEAST_SPECTRAL_ORDER = 512 };
 
 enum sunzi_reason sunzi_no_gain(const struct sunzi_shape *shape) {
     bool vector = shape->m == 1 || shape->n == 1;
@@ -24,6 +28,7 @@ bool sunzi_forward_early(const struct sunzi_config *config, const struct sunzi_s
 
 // The engine must move the same bytes as the native call, so it gains nothing where those are the time.
 static bool cannot_gain(const struct sunzi_card *card, const struct sunzi_shape *shape) {
+    if (sunzi_is_spectral(shape->routine) && shape->k < LEAST_SPECTRAL_ORDER) return true;
     return sunzi_flops(shape) < TOO_FEW_FLOPS || sunzi_native_time(card, shape) < TOO_FEW_SECONDS ||
            sunzi_is_memory_bound(card, shape);
 }
@@ -44,7 +49,8 @@ static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunz
     if (card->options.mode == SUNZI_MODE_FORCE) return SUNZI_REASON_FORCED;
 
     bool accuracy = sunzi_wants_accuracy(&card->options);
-    if (!accuracy && (cannot_gain(card, shape) || emulated_seconds >= sunzi_forwarded_time(card, shape)))
+    const double least_gain = sunzi_is_spectral(shape->routine) ? LEAST_SPECTRAL_GAIN : 1;
+    if (!accuracy && (cannot_gain(card, shape) || least_gain * emulated_seconds >= sunzi_forwarded_time(card, shape)))
         return sunzi_no_gain(shape);
     if (sunzi_is_too_small(card, shape)) return SUNZI_REASON_LIMIT;
     if (accuracy) return SUNZI_REASON_PRECISION;

@@ -35,7 +35,69 @@ static const double COMPLEX_STEP = 1.3; // how much longer a complex column take
 // Ordinary data takes 14 moduli. A complex multiply-add is four real ones, and takes two products for each of 15.
 static const double INT8_OPERATIONS_A_FLOP[2] = {14, 2 * 15 / 4.0};
 
+// The spectral routines, whose reductions are half bound by memory. SYEVD and GESVD are fitted to times on an H200, and
+// GESVDJ to its time with slow FP64 alone. The other rows are low estimates from those, which lean to forwarding.
+static const struct spectral_routine {
+    struct library_routine steps; // with no vectors
+    double seconds_a_vector;      // more for each of the k, when any are wanted
+    double passes;                // of a matrix-vector product over the block that is left, at each step
+    // Of iterations that sunzi_flops leaves out, in units of k^3 real ones. With no vectors there are half as many.
+    double iteration_flops, iteration_bytes;
+} spectral_routines[SUNZI_FORMS] = {
+    // clang-format off
+    [SUNZI_FORM_SYEVD] = {{.seconds_a_column = 13e-6, .fp64_share = 0.12, .efficiency = 0.17},
+                          .seconds_a_vector = 6e-6, .passes = 1},
+    [SUNZI_FORM_SYGVD] = {{.seconds_a_column = 14e-6, .fp64_share = 0.09, .efficiency = 0.2},
+                          .seconds_a_vector = 6e-6, .passes = 1},
+    [SUNZI_FORM_SYEVJ] = {{.seconds_a_column = 20e-6}, .iteration_flops = 100, .iteration_bytes = 35},
+    [SUNZI_FORM_SYGVJ] = {{.seconds_a_column = 20e-6}, .iteration_flops = 100, .iteration_bytes = 35},
+    [SUNZI_FORM_GESVD] = {{.seconds_a_column = 35e-6, .fp64_share = 0.2, .efficiency = 0.17},
+                          .seconds_a_vector = 40e-6, .passes = 2},
+    [SUNZI_FORM_GESVDJ] = {{.seconds_a_column = 30e-6}, .iteration_flops = 250, .iteration_bytes = 70},
+    [SUNZI_FORM_GESVDP] = {{.seconds_a_column = 30e-6, .fp64_share = 0.05, .efficiency = 0.3},
+                           .seconds_a_vector = 6e-6, .passes = 1, .iteration_flops = 25},
+    // clang-format on
+};
+
+static const struct spectral_routine *spectral_of(const struct sunzi_shape *shape) {
+    return &spectral_routines[sunzi_form_of(shape->routine)];
+}
+
+static double parts_of(const struct sunzi_shape *shape) { return shape->is_complex ? 2 : 1; }
+
+// The entries that matrix-vector products read, which no faster GEMM helps.
+static double streamed_entries(const struct sunzi_shape *shape) {
+    const double k = (double)shape->k, longer = (double)MAX(shape->m, shape->n);
+    return spectral_of(shape)->passes * (double)shape->batch * (longer * k * k / 2 - k * k * k / 6);
+}
+
+static double streamed_flops(const struct sunzi_shape *shape) {
+    return 2 * parts_of(shape) * parts_of(shape) * streamed_entries(shape);
+}
+
+static double iterated_cubes(const struct sunzi_shape *shape) {
+    const double k = (double)shape->k;
+    return (double)shape->batch * k * k * k / (shape->vectors ? 1 : 2);
+}
+
+static double library_flops(const struct sunzi_shape *shape) {
+    if (!sunzi_is_spectral(shape->routine)) return sunzi_flops(shape);
+    const double iterated = spectral_of(shape)->iteration_flops * iterated_cubes(shape);
+    return sunzi_flops(shape) + parts_of(shape) * parts_of(shape) * iterated;
+}
+
+// What a spectral routine spends beside its steps and its flops. A batch is given its traffic alone.
+static double spectral_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
+    if (!sunzi_is_spectral(shape->routine)) return 0;
+    const struct spectral_routine *routine = spectral_of(shape);
+    const double bytes = sizeof(double) * streamed_entries(shape) + routine->iteration_bytes * iterated_cubes(shape);
+    const double steps = shape->vectors && shape->batch == 1 ? (double)shape->k : 0;
+    return parts_of(shape) * bytes / card->bandwidth +
+           steps * routine->seconds_a_vector * (shape->is_complex ? COMPLEX_STEP : 1);
+}
+
 static const struct library_routine *routine_of(const struct sunzi_shape *shape) {
+    if (sunzi_is_spectral(shape->routine)) return &spectral_of(shape)->steps;
     return &library_routines[sunzi_form_of(shape->routine)];
 }
 
@@ -46,7 +108,7 @@ static double waiting_time(const struct sunzi_shape *shape) {
 }
 
 static double computing_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
-    return sunzi_flops(shape) / card->fp64_rate;
+    return library_flops(shape) / card->fp64_rate;
 }
 
 static double moving_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
@@ -58,7 +120,7 @@ bool sunzi_is_memory_bound(const struct sunzi_card *card, const struct sunzi_sha
 }
 
 static double time_with(const struct sunzi_card *card, const struct sunzi_shape *shape, double computing) {
-    return NATIVE_FIXED + MAX(moving_time(card, shape), waiting_time(shape) + computing);
+    return NATIVE_FIXED + MAX(moving_time(card, shape), waiting_time(shape) + spectral_time(card, shape) + computing);
 }
 
 double sunzi_native_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
@@ -71,7 +133,8 @@ double sunzi_forwarded_time(const struct sunzi_card *card, const struct sunzi_sh
     const double share = MIN(routine->fp64_share * SHARE_ORDER / (double)shape->k, 1);
     const double large_rate = MULTIPLY_SHARE * card->int8_rate / INT8_OPERATIONS_A_FLOP[shape->is_complex];
     const double inner_rate = MAX(routine->efficiency * large_rate, card->fp64_rate);
-    return time_with(card, shape, sunzi_flops(shape) * (share / card->fp64_rate + (1 - share) / inner_rate));
+    const double streamed = streamed_flops(shape), blocked = library_flops(shape) - streamed;
+    return time_with(card, shape, (streamed + blocked * share) / card->fp64_rate + blocked * (1 - share) / inner_rate);
 }
 
 int sunzi_break_even(double int8_rate, double fp64_rate, int usual_moduli) {

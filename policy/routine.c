@@ -27,8 +27,25 @@ static double trapezoid(double m, double reflectors) {
     return m * k - k * k / 2;
 }
 
+// The reduction to a tridiagonal matrix, divide and conquer at its worst, which is real, and the way back.
+static double eigenproblem(const struct sunzi_shape *shape) {
+    const double n = (double)shape->n, vectors = least((double)shape->vectors, n), reduction = 2 * n * n * n / 3;
+    if (vectors <= 0) return reduction;
+    return reduction + reduction / (shape->is_complex ? 4 : 1) + n * n * vectors;
+}
+
+// Cholesky's factor, the reduction to a standard problem, and a triangular solve for the vectors.
+static double pencil(double n, double vectors) { return 2 * n * n * n / 3 + n * n * vectors / 2; }
+
+// The reduction to a bidiagonal matrix, and its reflectors on the vectors of both sides. Iterations are left out.
+static double svd(double longer, double k, double vectors) {
+    const double reduction = 4 * shrinking_blocks(longer, k, k);
+    if (vectors <= 0) return reduction;
+    return reduction + 2 * trapezoid(longer, k) * vectors + 2 * trapezoid(k, k) * k;
+}
+
 static struct counts counts_of(const struct sunzi_shape *shape) {
-    double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k;
+    double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k, v = (double)shape->vectors;
     switch (sunzi_routines[shape->routine].form) {
     case SUNZI_FORM_GENERAL: return (struct counts){m * n * k, (m + n) * k + m * n};
     case SUNZI_FORM_SYMMETRIC: return (struct counts){m * n * k, triangle(k) + 2 * m * n};
@@ -46,6 +63,13 @@ static struct counts counts_of(const struct sunzi_shape *shape) {
     case SUNZI_FORM_GEQRF:
     case SUNZI_FORM_ORGQR: return (struct counts){2 * shrinking_blocks(m, n, k), m * n};
     case SUNZI_FORM_ORMQR: return (struct counts){2 * trapezoid(m, k) * n, trapezoid(m, k) + m * n};
+    case SUNZI_FORM_SYEVD:
+    case SUNZI_FORM_SYEVJ: return (struct counts){eigenproblem(shape), triangle(n) + n * v};
+    case SUNZI_FORM_SYGVD:
+    case SUNZI_FORM_SYGVJ: return (struct counts){eigenproblem(shape) + pencil(n, v), 2 * triangle(n) + n * v};
+    case SUNZI_FORM_GESVD:
+    case SUNZI_FORM_GESVDJ:
+    case SUNZI_FORM_GESVDP: return (struct counts){svd(m < n ? n : m, k, v), m * n + m * least(v, m) + n * least(v, n)};
     case SUNZI_FORMS: break;
     }
     return (struct counts){0, 0};

@@ -31,6 +31,14 @@ enum sunzi_form {
     SUNZI_FORM_GEQRF, // as GETRF
     SUNZI_FORM_ORGQR, // m x n of a Q of k reflectors
     SUNZI_FORM_ORMQR, // a Q of order m and k reflectors, on n vectors
+    // The rest are spectral. Forms with the same flops differ in what the library takes for them.
+    SUNZI_FORM_SYEVD,  // m = n = k
+    SUNZI_FORM_SYEVJ,  // the same by Jacobi's method
+    SUNZI_FORM_SYGVD,  // a pencil, with m = n = k
+    SUNZI_FORM_SYGVJ,  // the same by Jacobi's method
+    SUNZI_FORM_GESVD,  // as GETRF
+    SUNZI_FORM_GESVDJ, // the same by Jacobi's method
+    SUNZI_FORM_GESVDP, // the same by a polar decomposition
     SUNZI_FORMS
 };
 
@@ -47,12 +55,27 @@ static inline bool sunzi_is_lapack(enum sunzi_routine routine) {
     return routine >= SUNZI_ROUTINE_POTRF && routine < SUNZI_ROUTINES;
 }
 
+// An eigenproblem or an SVD.
+static inline bool sunzi_is_spectral(enum sunzi_routine routine) {
+    return sunzi_is_lapack(routine) && sunzi_form_of(routine) >= SUNZI_FORM_SYEVD;
+}
+
+static inline bool sunzi_is_svd(enum sunzi_routine routine) {
+    return sunzi_is_lapack(routine) && sunzi_form_of(routine) >= SUNZI_FORM_GESVD;
+}
+
+static inline bool sunzi_is_pencil(enum sunzi_routine routine) {
+    return sunzi_is_spectral(routine) && !sunzi_is_svd(routine) && sunzi_form_of(routine) >= SUNZI_FORM_SYGVD;
+}
+
 // `batch` problems of one size. A grouped batch has the sizes of its heaviest group.
 struct sunzi_shape {
     int64_t m, n, k, batch;
     enum sunzi_routine routine;
     bool is_complex;
     double other_flops; // of the other groups
+    // The eigenvectors that are asked for, which for a range by value is n, or the columns of the wider of U and V.
+    int64_t vectors;
 };
 
 // The floating-point operations of the native call, or 0 if a size is not positive.

@@ -26,11 +26,11 @@ static bool known_algorithm(int64_t algorithm) {
 // one.
 static enum sunzi_description check_types(struct sunzi_call *call) {
     const struct sunzi_arguments *x = call->arguments;
-    if (x->type_a != x->type_c || x->type_b != x->type_c) return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (x->compute == CUBLAS_COMPUTE_64F_PEDANTIC) return sunzi_decline(call, SUNZI_REASON_PEDANTIC);
-    if (x->compute == COMPUTE_64F_EMULATED) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+    if (x->type_a != x->type_c || x->type_b != x->type_c) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if (x->compute == CUBLAS_COMPUTE_64F_PEDANTIC) return sunzi_rule_out(call, SUNZI_REASON_PEDANTIC);
+    if (x->compute == COMPUTE_64F_EMULATED) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     if ((x->compute != CUBLAS_COMPUTE_64F && x->compute != x->type_c) || !known_algorithm(x->algorithm))
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     return SUNZI_DESCRIBED;
 }
 
@@ -48,12 +48,12 @@ static bool overwrites_askew(const struct sunzi_product *p) {
 
 enum sunzi_description sunzi_check_product(struct sunzi_call *call, const struct sunzi_product *product) {
     const struct sunzi_product *p = product;
-    if (p->m < 0 || p->n < 0 || p->k < 0 || p->batch < 0) return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (!p->m || !p->n || !p->k || !p->batch) return sunzi_decline(call, SUNZI_REASON_EMPTY);
-    if (!p->a.data || !p->b.data || !p->c.data || !p->d.data) return sunzi_decline(call, SUNZI_REASON_INVALID);
+    if (p->m < 0 || p->n < 0 || p->k < 0 || p->batch < 0) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if (!p->m || !p->n || !p->k || !p->batch) return sunzi_rule_out(call, SUNZI_REASON_EMPTY);
+    if (!p->a.data || !p->b.data || !p->c.data || !p->d.data) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     if (!aligned(p, &p->a) || !aligned(p, &p->b) || !aligned(p, &p->c) || !aligned(p, &p->d) || !aligned(p, &p->bias) ||
         (p->batch > 1 && !p->d.indirect && p->d.batch_stride == 0) || overwrites_askew(p))
-        return sunzi_decline(call, SUNZI_REASON_LAYOUT);
+        return sunzi_rule_out(call, SUNZI_REASON_LAYOUT);
     return SUNZI_DESCRIBED;
 }
 
@@ -66,7 +66,7 @@ static enum sunzi_description describe_single_product(struct sunzi_call *call, b
                               .is_complex = is_complex,
                               .indirect = indirect,
                               .letters = entry->style == SUNZI_STYLE_LEGACY};
-    return sunzi_describe_blas(&blas, &call->product) ? SUNZI_DESCRIBED : sunzi_decline(call, SUNZI_REASON_INVALID);
+    return sunzi_describe_blas(&blas, &call->product) ? SUNZI_DESCRIBED : sunzi_rule_out(call, SUNZI_REASON_INVALID);
 }
 
 static enum sunzi_description describe_by_style(struct sunzi_call *call) {
@@ -93,10 +93,10 @@ enum sunzi_description sunzi_describe_call(struct sunzi_call *call) {
     enum sunzi_description description = describe_by_style(call);
     if (description != SUNZI_DESCRIBED) return description;
     if (entry->style != SUNZI_STYLE_LEGACY && !call->arguments->handle)
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     if (sunzi_check_product(call, p) == SUNZI_RULED_OUT) return SUNZI_RULED_OUT;
-    if (lacks_a_scalar(entry, call->arguments)) return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (entry->style == SUNZI_STYLE_XT) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+    if (lacks_a_scalar(entry, call->arguments)) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if (entry->style == SUNZI_STYLE_XT) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     if (!p->is_complex) p->a.conjugate = p->b.conjugate = false;
     return SUNZI_DESCRIBED;
 }
@@ -105,7 +105,7 @@ struct sunzi_shape sunzi_shape_of(const struct sunzi_call *call) {
     const enum sunzi_routine routine = sunzi_entries[call->id].routine;
     if (sunzi_is_lapack(routine)) return call->lapack.shape;
     const struct sunzi_product *p = &call->product;
-    return (struct sunzi_shape){p->m, p->n, p->k, p->batch, routine, p->is_complex, call->other_flops};
+    return (struct sunzi_shape){p->m, p->n, p->k, p->batch, routine, p->is_complex, .other_flops = call->other_flops};
 }
 
 struct sunzi_request sunzi_request_of(const struct sunzi_call *call) {

@@ -26,7 +26,7 @@ struct sunzi_call {
 
 enum sunzi_description {
     SUNZI_FOREIGN,   // not in double precision, and so none of our business
-    SUNZI_RULED_OUT,  // `reason` says why; only the shape is known
+    SUNZI_RULED_OUT, // `reason` says why; only the shape is known
     SUNZI_DESCRIBED, // but for the scalars and the stream
 };
 
@@ -64,7 +64,7 @@ enum sunzi_description sunzi_complete_solver(struct sunzi_call *call);
 // The sizes and the pointers of one product.
 enum sunzi_description sunzi_check_product(struct sunzi_call *call, const struct sunzi_product *product);
 
-static inline enum sunzi_description sunzi_decline(struct sunzi_call *call, enum sunzi_reason reason) {
+static inline enum sunzi_description sunzi_rule_out(struct sunzi_call *call, enum sunzi_reason reason) {
     call->reason = reason;
     return SUNZI_RULED_OUT;
 }

@@ -13,12 +13,12 @@ static enum sunzi_description read_handle(struct sunzi_call *call) {
     void *handle = call->arguments->handle;
     int pointer_mode, math_mode;
     if (!library->get_stream || !library->get_pointer_mode || !library->get_math_mode)
-        return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     if (library->get_math_mode(handle, &math_mode) || library->get_pointer_mode(handle, &pointer_mode) ||
         library->get_stream(handle, &call->stream))
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if ((math_mode & MATH_MODE_MASK) == CUBLAS_PEDANTIC_MATH) return sunzi_decline(call, SUNZI_REASON_PEDANTIC);
-    if (math_mode & MATH_FP64_EMULATED) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if ((math_mode & MATH_MODE_MASK) == CUBLAS_PEDANTIC_MATH) return sunzi_rule_out(call, SUNZI_REASON_PEDANTIC);
+    if (math_mode & MATH_FP64_EMULATED) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     if (library->get_sm_target && library->get_sm_target(handle, &call->sm_target)) call->sm_target = 0;
     call->device_scalars = pointer_mode == CUBLAS_POINTER_MODE_DEVICE;
     return SUNZI_DESCRIBED;
@@ -37,7 +37,7 @@ static enum sunzi_description set_scalars(struct sunzi_call *call, const void *a
     set_scalar(call, &p->alpha, alpha);
     if (beta) set_scalar(call, &p->beta, beta);
     bool is_zero = !call->device_scalars && p->alpha.value[0] == 0 && p->alpha.value[1] == 0;
-    return is_zero ? sunzi_decline(call, SUNZI_REASON_EMPTY) : SUNZI_DESCRIBED;
+    return is_zero ? sunzi_rule_out(call, SUNZI_REASON_EMPTY) : SUNZI_DESCRIBED;
 }
 
 static enum sunzi_description complete_by_style(struct sunzi_call *call) {
@@ -49,7 +49,7 @@ static enum sunzi_description complete_by_style(struct sunzi_call *call) {
                                                                        : sunzi_complete_solver(call);
     case SUNZI_STYLE_LT: return set_scalars(call, x->alpha, x->beta);
     case SUNZI_STYLE_LEGACY:
-        if (!sunzi_legacy_stream(call->library, &call->stream)) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        if (!sunzi_legacy_stream(call->library, &call->stream)) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
         return set_scalars(call, &x->alpha_value, &x->beta_value);
     default:
         if (read_handle(call) == SUNZI_RULED_OUT) return SUNZI_RULED_OUT;

@@ -32,7 +32,7 @@ static enum sunzi_description describe_group(struct sunzi_call *call, int64_t gr
                                   .ldc = size_at(call, x->ldcs, group)};
     struct sunzi_blas blas = {
         .routine = SUNZI_ROUTINE_GEMM, .arguments = &own, .batch = size_at(call, x->batches, group), .indirect = true};
-    if (!sunzi_describe_blas(&blas, p)) return sunzi_decline(call, SUNZI_REASON_INVALID);
+    if (!sunzi_describe_blas(&blas, p)) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     p->a.conjugate = p->b.conjugate = false;
     return sunzi_check_product(call, p);
 }
@@ -55,13 +55,13 @@ static bool has_every_array(const struct sunzi_arguments *x) {
 enum sunzi_description sunzi_describe_groups(struct sunzi_call *call, bool is_complex) {
     const struct sunzi_arguments *x = call->arguments;
     call->product.is_complex = is_complex;
-    if (x->groups == 0) return sunzi_decline(call, SUNZI_REASON_EMPTY);
-    if (!x->handle || x->groups < 0 || !has_every_array(x)) return sunzi_decline(call, SUNZI_REASON_INVALID);
+    if (x->groups == 0) return sunzi_rule_out(call, SUNZI_REASON_EMPTY);
+    if (!x->handle || x->groups < 0 || !has_every_array(x)) return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     // cuBLAS lists no complex type for a grouped batch, and no data type as its compute type.
-    if (is_complex || x->compute == CUDA_R_64F) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
-    if (x->groups > INT_MAX) return sunzi_decline(call, SUNZI_REASON_TOO_LARGE);
+    if (is_complex || x->compute == CUDA_R_64F) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
+    if (x->groups > INT_MAX) return sunzi_rule_out(call, SUNZI_REASON_TOO_LARGE);
     call->groups = malloc((size_t)x->groups * sizeof *call->groups);
-    if (!call->groups) return sunzi_decline(call, SUNZI_REASON_NO_MEMORY);
+    if (!call->groups) return sunzi_rule_out(call, SUNZI_REASON_NO_MEMORY);
 
     bool only_scales = false; // some group has k = 0, and the engine takes no such product
     uint64_t first = 0;
@@ -75,20 +75,20 @@ enum sunzi_description sunzi_describe_groups(struct sunzi_call *call, bool is_co
             return SUNZI_RULED_OUT;
         first += (uint64_t)p.batch;
     }
-    if (!call->group_count) return sunzi_decline(call, SUNZI_REASON_EMPTY);
-    return only_scales ? sunzi_decline(call, SUNZI_REASON_UNSUPPORTED) : SUNZI_DESCRIBED;
+    if (!call->group_count) return sunzi_rule_out(call, SUNZI_REASON_EMPTY);
+    return only_scales ? sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED) : SUNZI_DESCRIBED;
 }
 
 // cuBLAS takes these scalars only from the host. A group whose alpha is 0 may have no A and B to read.
 enum sunzi_description sunzi_complete_groups(struct sunzi_call *call) {
     const struct sunzi_arguments *x = call->arguments;
-    if (call->device_scalars) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+    if (call->device_scalars) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     struct sunzi_product *p = call->groups;
     for (int64_t group = 0; group < x->groups; group++) {
         if (!size_at(call, x->ms, group) || !size_at(call, x->ns, group) || !size_at(call, x->batches, group)) continue;
         p->alpha.value[0] = ((const double *)x->alpha)[group];
         p->beta.value[0] = ((const double *)x->beta)[group];
-        if (p->alpha.value[0] == 0) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        if (p->alpha.value[0] == 0) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
         p++;
     }
     return SUNZI_DESCRIBED;

@@ -121,15 +121,15 @@ enum sunzi_description sunzi_describe_matmul(struct sunzi_call *call) {
     call->device_scalars = pointer_mode == CUBLASLT_POINTER_MODE_DEVICE;
 
     if (!a.plain || !b.plain || !c.plain || !d.plain || a.batch != d.batch || b.batch != d.batch || c.batch != d.batch)
-        return sunzi_decline(call, SUNZI_REASON_LAYOUT);
+        return sunzi_rule_out(call, SUNZI_REASON_LAYOUT);
     if (!a.valid || !b.valid || !c.valid || !d.valid || a.rows != p->m || b.rows != p->k || b.columns != p->n ||
         c.rows != p->m || c.columns != p->n || (x->c == x->d && !same_strides(&c.matrix, &d.matrix, d.batch)))
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (compute == CUBLAS_COMPUTE_64F_PEDANTIC) return sunzi_decline(call, SUNZI_REASON_PEDANTIC);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if (compute == CUBLAS_COMPUTE_64F_PEDANTIC) return sunzi_rule_out(call, SUNZI_REASON_PEDANTIC);
     if (compute != CUBLAS_COMPUTE_64F || (pointer_mode != CUBLASLT_POINTER_MODE_HOST && !call->device_scalars) ||
         has_extras(call, type))
-        return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
-    if (!read_epilogue(call)) return sunzi_decline(call, SUNZI_REASON_EPILOGUE);
+        return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
+    if (!read_epilogue(call)) return sunzi_rule_out(call, SUNZI_REASON_EPILOGUE);
 
     p->a = a.matrix;
     p->b = b.matrix;

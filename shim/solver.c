@@ -46,15 +46,15 @@ enum sunzi_description sunzi_describe_solver(struct sunzi_call *call) {
                                   .wide_pivots = is_typed};
     if (!sunzi_is_fp64(entry, call->arguments, &lapack.is_complex)) return SUNZI_FOREIGN;
     if (!sunzi_describe_lapack(&lapack, &call->lapack) || !suits_library(call, &lapack))
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
 
     const struct sunzi_shape *shape = &call->lapack.shape;
     struct sunzi_system *s = &call->lapack.system;
-    if (!shape->m || !shape->n || !shape->k || !shape->batch) return sunzi_decline(call, SUNZI_REASON_EMPTY);
+    if (!shape->m || !shape->n || !shape->k || !shape->batch) return sunzi_rule_out(call, SUNZI_REASON_EMPTY);
     if (is_missing(&s->a) || is_missing(&s->b) || is_missing(&s->tau) || !s->info)
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
-    if (is_typed && !has_one_type(call)) return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
-    if (!has_plain_layout(s)) return sunzi_decline(call, SUNZI_REASON_LAYOUT);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
+    if (is_typed && !has_one_type(call)) return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
+    if (!has_plain_layout(s)) return sunzi_rule_out(call, SUNZI_REASON_LAYOUT);
     if (sunzi_has_host_info(entry)) {
         s->info = NULL;
         s->info_count = 0;
@@ -79,14 +79,14 @@ enum sunzi_description sunzi_complete_solver(struct sunzi_call *call) {
     void *handle = call->arguments->handle;
     const bool takes_workspace = sunzi_queries[call->id].name;
     if (!library->get_solver_stream || (takes_workspace && !library->query[call->id]))
-        return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
 
     int math_mode = DEFAULT_MATH; // cuSOLVER 11 has no other
     if (library->get_solver_stream(handle, &call->stream) ||
         (library->get_solver_math_mode && library->get_solver_math_mode(handle, &math_mode)) ||
         (takes_workspace && !has_enough_workspace(call)))
-        return sunzi_decline(call, SUNZI_REASON_INVALID);
+        return sunzi_rule_out(call, SUNZI_REASON_INVALID);
     if (math_mode != DEFAULT_MATH && math_mode != FP32_EMULATED_MATH)
-        return sunzi_decline(call, SUNZI_REASON_UNSUPPORTED);
+        return sunzi_rule_out(call, SUNZI_REASON_UNSUPPORTED);
     return SUNZI_DESCRIBED;
 }

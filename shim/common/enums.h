@@ -10,6 +10,11 @@ enum { LOWER, UPPER };
 enum { LEFT, RIGHT };
 enum { NON_UNIT, UNIT };
 enum { NOT_VALID = -1 };
+// cuSOLVER's, likewise. Its ranges are numbered from FIRST_RANGE.
+enum { NO_VECTORS, WITH_VECTORS };
+enum { RANGE_ALL, RANGE_BY_INDEX, RANGE_BY_VALUE, FIRST_RANGE = 1001 };
+// GESVD's jobs, which are letters in every library.
+enum { JOB_NONE, JOB_ALL, JOB_THIN, JOB_OVERWRITE };
 
 static inline int decode(bool is_letter, int64_t value, const char *letters) {
     for (int i = 0; letters[i]; i++)
@@ -20,6 +25,12 @@ static inline int decode(bool is_letter, int64_t value, const char *letters) {
 static inline int decode_op(bool is_letter, int64_t value) { return decode(is_letter, value, "NTC"); }
 static inline int decode_side(bool is_letter, int64_t value) { return decode(is_letter, value, "LR"); }
 static inline int decode_diagonal(bool is_letter, int64_t value) { return decode(is_letter, value, "NU"); }
+static inline int decode_vectors(bool is_letter, int64_t value) { return decode(is_letter, value, "NV"); }
+static inline int decode_job(int64_t letter) { return decode(true, letter, "NASO"); }
+
+static inline int decode_range(bool is_letter, int64_t value) {
+    return decode(is_letter, is_letter ? value : value - FIRST_RANGE, "AIV");
+}
 
 // SUNZI_FULL if the value is not valid.
 static inline enum sunzi_triangle decode_triangle(bool is_letter, int64_t value) {

@@ -144,6 +144,113 @@ static bool describe_ormqr(const struct sunzi_lapack *lapack, struct sunzi_lapac
     return x->k <= order && set_a(lapack, call, order, x->k) && set_tau(lapack, call);
 }
 
+static void set_values(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const int64_t count = call->shape.k;
+    set_view(lapack, &call->system.values, (struct array){lapack->arguments->values, count, count}, count, 1);
+    call->system.values.is_complex = false;
+    call->system.info_count = call->system.info ? lapack->batch : 0;
+}
+
+// The members of a batch follow each other without a gap.
+static bool describe_syevd(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const int job = decode_vectors(lapack->letters, lapack->arguments->job);
+    const bool valid = describe_triangle(lapack, call, SUNZI_HERMITIAN);
+    set_values(lapack, call);
+    call->system.wants_vectors = job == WITH_VECTORS;
+    if (call->system.wants_vectors) call->shape.vectors = call->shape.n;
+    struct sunzi_matrix *a = &call->system.a.at;
+    return valid && job != NOT_VALID && !__builtin_mul_overflow(a->column_stride, call->shape.n, &a->batch_stride);
+}
+
+static bool set_range(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const struct sunzi_arguments *x = lapack->arguments;
+    const int kind = decode_range(lapack->letters, x->range);
+    struct sunzi_range *range = &call->system.range;
+    if (kind == RANGE_BY_VALUE) {
+        const bool by_pointer = x->above_at && x->up_to_at;
+        *range = (struct sunzi_range){SUNZI_BY_VALUE, .above = by_pointer ? *x->above_at : x->above,
+                                      .up_to = by_pointer ? *x->up_to_at : x->up_to};
+        return !x->n || range->above < range->up_to;
+    }
+    if (kind != RANGE_BY_INDEX) return kind == RANGE_ALL;
+
+    const int64_t first = x->first_index, last = x->last_index;
+    if (first < 1 || first > MAX(x->n, 1) || last < MIN(x->n, first) || last > x->n) return false;
+    *range = (struct sunzi_range){SUNZI_BY_INDEX, .first = first - 1, .count = last - first + 1};
+    if (call->system.wants_vectors) call->shape.vectors = range->count;
+    return true;
+}
+
+static bool describe_syevdx(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    return describe_syevd(lapack, call) && set_range(lapack, call);
+}
+
+// `pencil` is a number even beside letters.
+static bool describe_sygvd(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const struct sunzi_arguments *x = lapack->arguments;
+    struct sunzi_system *s = &call->system;
+    if (!describe_syevd(lapack, call) || x->pencil < SUNZI_AX_IS_LBX || x->pencil > SUNZI_BAX_IS_LX) return false;
+    const bool valid = set_view(lapack, &s->b, array_b(x), x->n, x->n);
+    s->b.at.structure = s->a.at.structure;
+    s->b.at.stored = s->a.at.stored;
+    s->pencil = (enum sunzi_pencil)x->pencil;
+    return valid;
+}
+
+static bool describe_sygvdx(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    return describe_sygvd(lapack, call) && set_range(lapack, call);
+}
+
+// The singular vectors of one side, which have `length` entries each.
+struct side {
+    int job;
+    struct array array;
+    int64_t length;
+    bool in_rows; // the array holds their adjoint
+};
+
+static bool set_side(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call, struct sunzi_view *view,
+                     struct side side) {
+    if (side.job == NOT_VALID || side.array.ld < 1) return false;
+    if (side.job == JOB_NONE) return true;
+    const struct array array = side.job == JOB_OVERWRITE ? array_a(lapack->arguments) : side.array;
+    const int64_t count = side.job == JOB_ALL ? side.length : call->shape.k;
+    call->shape.vectors = MAX(call->shape.vectors, count);
+    if (!side.in_rows) return set_view(lapack, view, array, side.length, count);
+
+    const bool valid = set_view(lapack, view, array, count, side.length);
+    *view = (struct sunzi_view){transposed_view(view->at), side.length, count, view->members, view->is_complex};
+    view->at.conjugate = lapack->is_complex;
+    return valid;
+}
+
+static bool describe_svd(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call, int job_u, int job_v,
+                         bool stores_adjoint) {
+    const struct sunzi_arguments *x = lapack->arguments;
+    set_sizes(call, x->m, x->n, MIN(x->m, x->n));
+    set_values(lapack, call);
+    return set_a(lapack, call, x->m, x->n) &&
+           set_side(lapack, call, &call->system.u, (struct side){job_u, array_b(x), x->m, false}) &&
+           set_side(lapack, call, &call->system.v, (struct side){job_v, array_c(x), x->n, stores_adjoint});
+}
+
+static bool describe_gesvd(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const int job_u = decode_job(lapack->arguments->job), job_v = decode_job(lapack->arguments->job_v);
+    return describe_svd(lapack, call, job_u, job_v, true) && (job_u != JOB_OVERWRITE || job_v != JOB_OVERWRITE);
+}
+
+static bool describe_gesvdj(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    const int vectors = decode_vectors(lapack->letters, lapack->arguments->job);
+    int job = lapack->arguments->economy ? JOB_THIN : JOB_ALL;
+    if (vectors != WITH_VECTORS) job = JOB_NONE;
+    return describe_svd(lapack, call, job, job, false) && vectors != NOT_VALID;
+}
+
+static bool describe_gesvdp(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call) {
+    call->system.is_normwise = true;
+    return describe_gesvdj(lapack, call);
+}
+
 static const struct {
     enum sunzi_operation operation;
     bool (*describe)(const struct sunzi_lapack *lapack, struct sunzi_lapack_call *call);

@@ -25,14 +25,32 @@ struct sunzi_arguments {
                 struct { // LAPACK's. `type_b` is that of B or of tau.
                     void *pivots, *tau;
                     int64_t right_sides;
+                    // `job` is jobz or jobu, and `pencil` is itype. An SVD's U and V are `b` and `c`.
+                    int64_t job, job_v, economy, range, pencil;
                 };
             };
-            void *workspace, *host_workspace, *parameters, *info;
+            void *workspace, *host_workspace, *info;
+            void *parameters; // an X form's, or a Jacobi routine's syevjInfo_t or gesvdjInfo_t
             uint64_t workspace_size, host_workspace_size;
             int64_t workspace_elements;
             // A grouped batch has host arrays of `groups` values, in `alpha` and `beta` too.
             int64_t groups;
-            const void *ops_a, *ops_b, *ms, *ns, *ks, *ldas, *ldbs, *ldcs, *batches;
+            union {
+                struct {
+                    const void *ops_a, *ops_b, *ms, *ns, *ks, *ldas, *ldbs, *ldcs, *batches;
+                };
+                struct { // of the spectral routines
+                    void *values;
+                    int64_t type_values, first_index, last_index; // W's or S's type, il and iu
+                    double above, up_to;                          // vl and vu
+                    const double *above_at, *up_to_at;            // the same on the host, in an X form
+                    union {
+                        void *found;          // meig, on the host
+                        void *real_workspace; // GESVD's rwork
+                        double *value_error;  // GESVDP's h_err_sigma, on the host
+                    };
+                };
+            };
         };
         struct { // of a routine that is only watched, which are passed on unread
             uint64_t lead1, lead2, lead3, lead4, lead5;

@@ -23,7 +23,7 @@ static double *normal_matrix(unsigned short seed) {
 
 static void assert_the_model_emulates(const struct sunzi_card *card, int64_t k, bool is_complex) {
     struct sunzi_product product =
-        packed_product(&(struct sunzi_shape){CORNER, CORNER, k, 1, SUNZI_ROUTINE_GEMM, is_complex, 0});
+        packed_product(&(struct sunzi_shape){CORNER, CORNER, k, 1, SUNZI_ROUTINE_GEMM, .is_complex = is_complex});
     double *a = normal_matrix(1), *b = normal_matrix(2), *c = normal_matrix(3);
     product.a.data = a;
     product.b.data = b;
@@ -47,7 +47,9 @@ static void sweep_rates(const char *settings, int64_t k, bool is_complex) {
         load(settings, policy);
         struct sunzi_card card;
         assert_true(sunzi_card_named(&card, &config, "Lab"));
-        if (!predict_call(&card, &(struct sunzi_shape){LARGE, LARGE, k, 1, SUNZI_ROUTINE_GEMM, is_complex, 0}).emulate)
+        if (!predict_call(&card,
+                          &(struct sunzi_shape){LARGE, LARGE, k, 1, SUNZI_ROUTINE_GEMM, .is_complex = is_complex})
+                 .emulate)
             continue;
         assert_the_model_emulates(&card, k, is_complex);
         return;

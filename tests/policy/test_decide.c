@@ -19,10 +19,10 @@ static struct sunzi_card card_of(struct sunzi_hardware hardware) {
 static int break_even(struct sunzi_card card) { return sunzi_tuning_of(&card).break_even; }
 
 static struct sunzi_shape gemm(int64_t m, int64_t n, int64_t k) {
-    return (struct sunzi_shape){m, n, k, 1, SUNZI_ROUTINE_GEMM, false, 0};
+    return (struct sunzi_shape){m, n, k, 1, SUNZI_ROUTINE_GEMM, .is_complex = false};
 }
 
-static const struct sunzi_shape gemv = {16384, 1, 16384, 1, SUNZI_ROUTINE_GEMV, true, 0};
+static const struct sunzi_shape gemv = {16384, 1, 16384, 1, SUNZI_ROUTINE_GEMV, .is_complex = true};
 
 // As the shim asks.
 static const char *decision(struct sunzi_hardware hardware, struct sunzi_shape shape) {
@@ -106,8 +106,8 @@ static void auto_follows_the_card_and_the_shape(void **state) {
     (void)state;
     load("", NULL);
     assert_string_equal(decision(h100, gemm(8192, 8192, 8192)), "faster");
-    assert_string_equal(decision(h100, (struct sunzi_shape){4096, 4096, 4096, 1, SUNZI_ROUTINE_GEMM, true, 0}),
-                        "faster");
+    assert_string_equal(
+        decision(h100, (struct sunzi_shape){4096, 4096, 4096, 1, SUNZI_ROUTINE_GEMM, .is_complex = true}), "faster");
     assert_string_equal(decision(h100, gemm(16384, 16384, 1024)), "faster");
     assert_string_equal(decision(h100, gemm(16384, 16384, 512)), "slower");
     assert_string_equal(decision(h100, gemm(2048, 2048, 2048)), "slower");
@@ -115,8 +115,9 @@ static void auto_follows_the_card_and_the_shape(void **state) {
     assert_string_equal(decision(h100, gemm(8192, 32, 8192)), "slower");
     assert_string_equal(decision(rtx4060, gemm(8192, 8192, 128)), "faster");
     assert_string_equal(decision(rtx4060, gemm(32, 32, 32)), "slower");
-    assert_string_equal(decision(rtx4060, (struct sunzi_shape){128, 128, 128, 1000, SUNZI_ROUTINE_GEMM, false, 0}),
-                        "faster");
+    assert_string_equal(
+        decision(rtx4060, (struct sunzi_shape){128, 128, 128, 1000, SUNZI_ROUTINE_GEMM, .is_complex = false}),
+        "faster");
     assert_string_equal(decision(rtx4060, gemv), "memory-bound");
     assert_string_equal(decision(rtx4060, gemm(1, 16384, 16384)), "memory-bound");
     load("SUNZI_WORKSPACE=100M", NULL);
@@ -137,7 +138,8 @@ static void only_a_call_that_cannot_gain_goes_without_a_forecast(void **state) {
     (void)state;
     load("", NULL);
     assert_true(asks_the_engine(rtx4060, gemm(80, 80, 80)));
-    assert_true(asks_the_engine(rtx4060, (struct sunzi_shape){32, 32, 32, 16, SUNZI_ROUTINE_GEMM, false, 0}));
+    assert_true(
+        asks_the_engine(rtx4060, (struct sunzi_shape){32, 32, 32, 16, SUNZI_ROUTINE_GEMM, .is_complex = false}));
     assert_false(asks_the_engine(rtx4060, gemm(48, 48, 48)));
     assert_false(asks_the_engine(rtx4060, gemv));
     assert_false(asks_the_engine(h100, gemm(256, 256, 256)));
@@ -177,10 +179,10 @@ static void each_routine_has_its_share_of_gemms_work(void **state) {
         [SUNZI_ROUTINE_ORMQR] = 1,       [SUNZI_ROUTINE_UNMQR] = 1};
     load("", NULL);
     struct sunzi_card card = card_of(rtx4060);
-    struct sunzi_shape full = {8192, 8192, 8192, 1, SUNZI_ROUTINE_GEMM, true, 0};
+    struct sunzi_shape full = {8192, 8192, 8192, 1, SUNZI_ROUTINE_GEMM, .is_complex = true};
     assert_near(sunzi_flops(&full), 8 * 0x1p39, 0);
     for (int routine = 0; routine < SUNZI_ROUTINES; routine++) {
-        if (routine == SUNZI_ROUTINE_GEMV) continue;
+        if (routine == SUNZI_ROUTINE_GEMV || sunzi_is_spectral(routine)) continue;
         struct sunzi_shape shape = full;
         shape.routine = routine;
         assert_near(sunzi_flops(&shape), shares[routine] * sunzi_flops(&full), 0.001);
@@ -193,7 +195,7 @@ static void each_routine_has_its_share_of_gemms_work(void **state) {
 }
 
 static struct sunzi_shape square(enum sunzi_routine routine, int64_t order, int64_t batch) {
-    return (struct sunzi_shape){order, order, order, batch, routine, false, 0};
+    return (struct sunzi_shape){order, order, order, batch, routine, .is_complex = false};
 }
 
 static void a_lapack_routine_must_beat_the_forwarded_call(void **state) {
@@ -239,7 +241,8 @@ static void predictions_are_orderly(void **state) {
         const struct sunzi_card *card = &cards[trial % 2];
         int64_t size[4];
         for (int i = 0; i < 4; i++) size[i] = (int64_t)exp2(erand48(seed) * (trial % 7 ? 12 : 31));
-        struct sunzi_shape shape = {size[0], size[1], size[2], size[3], SUNZI_ROUTINE_GEMM, trial % 3 == 0, 0};
+        struct sunzi_shape shape = {
+            size[0], size[1], size[2], size[3], SUNZI_ROUTINE_GEMM, .is_complex = trial % 3 == 0};
         struct sunzi_shape larger = shape;
         *(int64_t *[]){&larger.m, &larger.n, &larger.batch}[trial / 6 % 3] *= 2;
         assert_true(sunzi_native_time(card, &larger) >= sunzi_native_time(card, &shape));

@@ -26,7 +26,7 @@ static void as_policy(const char *text, size_t size) {
     require(warnings == !good);
     for (int i = 0; i < config.user.count; i++) {
         struct sunzi_card card;
-        const struct sunzi_shape shape = {4096, 300, 70000, 2, SUNZI_ROUTINE_GEMM, true, 0};
+        const struct sunzi_shape shape = {4096, 300, 70000, 2, SUNZI_ROUTINE_GEMM, .is_complex = true};
         sunzi_card_resolve(&card, &config,
                            &(struct sunzi_hardware){.name = "RTX 4060", .sm = (int)config.user.sections[i].sm});
         double product = sunzi_native_time(&card, &shape) * card.int8_rate * card.bandwidth * card.multiprocessors;

@@ -32,7 +32,7 @@ static struct sunzi_shape make_square(struct operands *operands, double flops_a_
     enum { SMALLEST = 1024, LARGEST = 8192 };
     int64_t n = LARGEST;
     while (n > SMALLEST && is_too_large((double)n, flops_a_second)) n /= 2;
-    struct sunzi_shape shape = {n, n, n, 1, SUNZI_ROUTINE_GEMM, false, 0};
+    struct sunzi_shape shape = {n, n, n, 1, SUNZI_ROUTINE_GEMM, .is_complex = false};
     if (!operands_make(operands, &shape)) fail("the card has too little free memory");
     return shape;
 }

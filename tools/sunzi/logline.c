@@ -165,7 +165,7 @@ static bool read_call(struct log_line *line, const struct sunzi_span field[FIELD
 
     const struct symbol *symbol = look_up(line);
     key->is_complex = field[TYPE].size ? sunzi_is(field[TYPE], "z") : line->is_complex;
-    struct sunzi_shape shape = {key->m, key->n, key->k, key->batch, symbol->routine, key->is_complex, 0};
+    struct sunzi_shape shape = {key->m, key->n, key->k, key->batch, symbol->routine, .is_complex = key->is_complex};
     bool computed =
         key->reason != SUNZI_REASON_INVALID && key->reason != SUNZI_REASON_EMPTY && key->path != PATH_CAPTURED;
     line->calls = 1;

@@ -8,11 +8,21 @@
 static bool is_sided(enum sunzi_form form) { return form == SUNZI_FORM_SYMMETRIC || form == SUNZI_FORM_TRIANGULAR; }
 static bool is_solve(enum sunzi_form form) { return form == SUNZI_FORM_POTRS || form == SUNZI_FORM_GETRS; }
 
+bool has_range(enum sunzi_routine routine) {
+    return routine == SUNZI_ROUTINE_SYEVDX || routine == SUNZI_ROUTINE_HEEVDX || routine == SUNZI_ROUTINE_SYGVDX ||
+           routine == SUNZI_ROUTINE_HEGVDX;
+}
+
 bool is_a_call(const struct sunzi_shape *shape) {
     const int64_t m = shape->m, n = shape->n, k = shape->k;
     const int64_t sizes[] = {m, n, k, shape->batch};
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++)
         if (sizes[i] < 1 || sizes[i] > INT32_MAX) return false;
+    if (sunzi_is_svd(shape->routine))
+        return k == MIN(m, n) && (!shape->vectors || shape->vectors == k || shape->vectors == MAX(m, n));
+    if (shape->vectors && shape->vectors != n &&
+        !(has_range(shape->routine) && shape->vectors > 0 && shape->vectors < n))
+        return false;
     switch (sunzi_form_of(shape->routine)) {
     case SUNZI_FORM_GENERAL: return true;
     case SUNZI_FORM_SYMMETRIC:
@@ -30,6 +40,29 @@ bool is_a_call(const struct sunzi_shape *shape) {
     }
 }
 
+// The lowest eigenvalues, and a pencil of the first type.
+static void pack_eigenproblem(const struct sunzi_shape *shape, struct sunzi_arguments *x) {
+    x->job = shape->vectors ? WITH_VECTORS : NO_VECTORS;
+    x->range = FIRST_RANGE + (shape->vectors && shape->vectors < shape->n ? RANGE_BY_INDEX : RANGE_ALL);
+    x->first_index = 1;
+    x->last_index = shape->vectors ? shape->vectors : shape->n;
+    x->pencil = SUNZI_AX_IS_LBX;
+    if (sunzi_is_pencil(shape->routine)) x->stride_b = x->stride_a;
+}
+
+// V and its adjoint both fit columns of n. U and V have room even where they are not wanted, as Jacobi's method needs.
+static void pack_svd(const struct sunzi_shape *shape, struct sunzi_arguments *x) {
+    x->economy = shape->vectors <= shape->k;
+    x->job = shape->vectors ? WITH_VECTORS : NO_VECTORS;
+    if (shape->routine == SUNZI_ROUTINE_GESVD) {
+        const char job = x->economy ? 'S' : 'A';
+        x->job = x->job_v = shape->vectors ? job : 'N';
+    }
+    x->ldc = shape->n;
+    x->stride_b = shape->m * (x->economy ? shape->k : shape->m);
+    x->stride_c = shape->n * (x->economy && shape->routine != SUNZI_ROUTINE_GESVD ? shape->k : shape->n);
+}
+
 static struct sunzi_arguments packed_lapack(const struct sunzi_shape *shape) {
     const int64_t m = shape->m, n = shape->n, k = shape->k;
     const enum sunzi_form form = sunzi_form_of(shape->routine);
@@ -41,6 +74,10 @@ static struct sunzi_arguments packed_lapack(const struct sunzi_shape *shape) {
         x.right_sides = n;
         x.stride_b = m * n;
     }
+    if (sunzi_is_svd(shape->routine))
+        pack_svd(shape, &x);
+    else if (sunzi_is_spectral(shape->routine))
+        pack_eigenproblem(shape, &x);
     return x;
 }
 
@@ -90,6 +127,7 @@ struct sunzi_request request_of(const struct sunzi_shape *shape, const struct su
 static struct sunzi_arguments placed_arguments(const struct sunzi_shape *shape) {
     static struct {
         double _Complex a, b, c, tau;
+        double values;
         int32_t pivots, info;
     } places;
     struct sunzi_arguments x = packed_arguments(shape);
@@ -99,6 +137,7 @@ static struct sunzi_arguments placed_arguments(const struct sunzi_shape *shape) 
     x.tau = &places.tau;
     x.pivots = &places.pivots;
     x.info = &places.info;
+    x.values = &places.values;
     return x;
 }
 

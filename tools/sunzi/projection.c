@@ -24,7 +24,8 @@ static bool is_calls_own(enum sunzi_reason reason) {
 
 // False for a summary, for a routine of a later version, and for sizes that no card can hold.
 static bool shape_of(const struct log_key *key, struct sunzi_shape *shape) {
-    *shape = (struct sunzi_shape){key->m, key->n, key->k, key->batch, log_routine_of(key), key->is_complex, 0};
+    *shape =
+        (struct sunzi_shape){key->m, key->n, key->k, key->batch, log_routine_of(key), .is_complex = key->is_complex};
     if (shape->routine == SUNZI_ROUTINE_GEMV && shape->n > 1) shape->routine = SUNZI_ROUTINE_GEMM; // on one matrix
     return shape->routine != SUNZI_ROUTINE_NONE && is_a_call(shape);
 }
