@@ -14,6 +14,10 @@ enum sunzi_reason sunzi_no_gain(const struct sunzi_shape *shape) {
     return vector ? SUNZI_REASON_MEMORY_BOUND : SUNZI_REASON_SLOWER;
 }
 
+static bool is_too_little_work(const struct sunzi_shape *shape) {
+    return sunzi_flops(shape) < TOO_FEW_FLOPS || (sunzi_is_spectral(shape->routine) && shape->k < LEAST_SPECTRAL_ORDER);
+}
+
 bool sunzi_forward_early(const struct sunzi_config *config, const struct sunzi_shape *shape,
                          enum sunzi_reason *reason) {
     const struct sunzi_options *options = &config->options;
@@ -23,13 +27,12 @@ bool sunzi_forward_early(const struct sunzi_config *config, const struct sunzi_s
     }
     if (options->mode == SUNZI_MODE_FORCE || config->file_overrides || sunzi_wants_accuracy(options)) return false;
     *reason = sunzi_no_gain(shape);
-    return sunzi_flops(shape) < TOO_FEW_FLOPS;
+    return is_too_little_work(shape);
 }
 
 // The engine must move the same bytes as the native call, so it gains nothing where those are the time.
 static bool cannot_gain(const struct sunzi_card *card, const struct sunzi_shape *shape) {
-    if (sunzi_is_spectral(shape->routine) && shape->k < LEAST_SPECTRAL_ORDER) return true;
-    return sunzi_flops(shape) < TOO_FEW_FLOPS || sunzi_native_time(card, shape) < TOO_FEW_SECONDS ||
+    return is_too_little_work(shape) || sunzi_native_time(card, shape) < TOO_FEW_SECONDS ||
            sunzi_is_memory_bound(card, shape);
 }
 

@@ -68,6 +68,17 @@ static inline bool sunzi_is_pencil(enum sunzi_routine routine) {
     return sunzi_is_spectral(routine) && !sunzi_is_svd(routine) && sunzi_form_of(routine) >= SUNZI_FORM_SYGVD;
 }
 
+static inline bool sunzi_is_jacobi(enum sunzi_routine routine) {
+    const enum sunzi_form form = sunzi_form_of(routine);
+    return form == SUNZI_FORM_SYEVJ || form == SUNZI_FORM_SYGVJ || form == SUNZI_FORM_GESVDJ;
+}
+
+// Whether the routine can give only some of the eigenvalues.
+static inline bool sunzi_has_range(enum sunzi_routine routine) {
+    return routine == SUNZI_ROUTINE_SYEVDX || routine == SUNZI_ROUTINE_HEEVDX || routine == SUNZI_ROUTINE_SYGVDX ||
+           routine == SUNZI_ROUTINE_HEGVDX;
+}
+
 // `batch` problems of one size. A grouped batch has the sizes of its heaviest group.
 struct sunzi_shape {
     int64_t m, n, k, batch;

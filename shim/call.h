@@ -15,7 +15,8 @@ struct sunzi_call {
         struct sunzi_product product; // of a grouped batch, the heaviest group's
         struct sunzi_lapack_call lapack;
     };
-    struct sunzi_product *groups; // null, or those of a grouped batch that have work; the call's owner frees them
+    struct sunzi_findings findings; // of a spectral routine that the engine has run
+    struct sunzi_product *groups;   // null, or those of a grouped batch that have work; the call's owner frees them
     int group_count;
     double other_flops; // of the groups but the heaviest
     enum sunzi_reason reason;
@@ -60,6 +61,9 @@ enum sunzi_description sunzi_describe_groups(struct sunzi_call *call, bool is_co
 enum sunzi_description sunzi_complete_groups(struct sunzi_call *call);
 enum sunzi_description sunzi_describe_solver(struct sunzi_call *call);
 enum sunzi_description sunzi_complete_solver(struct sunzi_call *call);
+
+// Writes what a LAPACK routine that Sunzi has computed returns on the host.
+void sunzi_finish_solver(const struct sunzi_call *call);
 
 // The sizes and the pointers of one product.
 enum sunzi_description sunzi_check_product(struct sunzi_call *call, const struct sunzi_product *product);

@@ -44,6 +44,7 @@ static enum sunzi_description complete_by_style(struct sunzi_call *call) {
     const struct sunzi_arguments *x = call->arguments;
     switch (sunzi_entries[call->id].style) {
     case SUNZI_STYLE_SOLVER:
+    case SUNZI_STYLE_SOLVER_STRIDED:
     case SUNZI_STYLE_SOLVER_ARRAY:
         return sunzi_entries[call->id].library == SUNZI_LIBRARY_cublas ? read_handle(call)
                                                                        : sunzi_complete_solver(call);

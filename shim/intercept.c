@@ -9,6 +9,7 @@
 #include "shim/common/output.h"
 #include "shim/common/settings.h"
 #include "shim/common/stack.h"
+#include "shim/jacobi.h"
 #include "shim/legacy.h"
 #include "shim/log.h"
 #include "shim/range.h"
@@ -37,11 +38,11 @@ static enum result emulate(struct sunzi_call *call, const struct sunzi_request *
     enum sunzi_status status = sunzi_run(request, tuning, call->stream, tracked ? &ticket : NULL);
     if (in_range) sunzi_range_pop();
     if (status == SUNZI_OK) {
-        if (tracked) sunzi_log_later(call, ticket, tuning->norm_bound);
+        if (tracked) sunzi_log_later(call, ticket, tuning);
         return DONE;
     }
     taken--;
-    call->reason = sunzi_refusal(status);
+    call->reason = status == SUNZI_DECLINED ? sunzi_reason_of_verdict(call->findings.verdict) : sunzi_refusal(status);
     if (status == SUNZI_NO_KERNEL) sunzi_warn_of_load_failure();
     if (status != SUNZI_BROKEN) return FORWARD;
 
@@ -111,6 +112,7 @@ static enum result take(struct sunzi_call *call) {
 // A routine of cuSOLVER calls cuBLAS as any program does, so those calls are intercepted. They have lines of their own,
 // and this one's gets the flops that are left.
 static int forward_to_solver(const struct sunzi_call *call, void *function) {
+    if (sunzi_is_jacobi(sunzi_entries[call->id].routine)) sunzi_jacobi_forget(call->arguments->parameters);
     double before = sunzi_logged_flops();
     inside = false;
     int status = sunzi_entries[call->id].invoke(function, call->arguments);
@@ -137,9 +139,9 @@ static int compute(enum sunzi_entry_id id, const struct sunzi_target *target, co
     if (call.groups) free(call.groups);
     if (result == FORWARD && logging() && !solver) sunzi_log(&call, SUNZI_PATH_FORWARDED, 0);
     if (result >= DONE && entry->style == SUNZI_STYLE_LEGACY) sunzi_legacy_report(target->library, id, result == DONE);
+    if (result == DONE && solver) sunzi_finish_solver(&call);
     errno = saved_errno;
     if (result == FORWARD && solver) return forward_to_solver(&call, target->function);
-    if (result == DONE && sunzi_has_host_info(entry)) *(int *)arguments->info = 0;
     if (result == FAILED)
         return entry->library == SUNZI_LIBRARY_cusolver ? SOLVER_EXECUTION_FAILED : CUBLAS_STATUS_EXECUTION_FAILED;
     return result == DONE ? CUBLAS_STATUS_SUCCESS : entry->invoke(target->function, arguments);
@@ -148,11 +150,13 @@ static int compute(enum sunzi_entry_id id, const struct sunzi_target *target, co
 // `inside` stays clear, since cuSOLVER's calls to cuBLAS are the only part of its work that can gain.
 static int watch(enum sunzi_entry_id id, const struct sunzi_target *target, const struct sunzi_arguments *arguments) {
     const struct sunzi_entry *entry = &sunzi_entries[id];
+    if (sunzi_jacobi_answer(entry, arguments)) return CUBLAS_STATUS_SUCCESS;
+    if (entry->style == SUNZI_STYLE_JACOBI) sunzi_jacobi_forget(arguments->parameters);
     int status = entry->invoke(target->function, arguments);
     if (status != CUBLAS_STATUS_SUCCESS) return status;
     int saved_errno = errno;
     bool is_complex;
-    if (entry->style != SUNZI_STYLE_OPAQUE)
+    if (entry->style == SUNZI_STYLE_SET_STREAM || entry->style == SUNZI_STYLE_RESET)
         sunzi_legacy_watch(target->library, entry->style, arguments->stream);
     else if (sunzi_is_fp64(entry, arguments, &is_complex) && logging())
         sunzi_log_opaque(id);

@@ -27,9 +27,11 @@ void sunzi_log(const struct sunzi_call *call, enum sunzi_path path, double inner
     sunzi_journal_add(&record);
 }
 
-void sunzi_log_later(const struct sunzi_call *call, struct sunzi_ticket *ticket, bool norm_bound) {
+void sunzi_log_later(const struct sunzi_call *call, struct sunzi_ticket *ticket, const struct sunzi_tuning *tuning) {
     struct sunzi_record record = record_of(call, SUNZI_PATH_UNFINISHED, 0);
-    record.norm_bound = norm_bound;
+    record.norm_bound = tuning->norm_bound;
+    record.repaired = call->findings.verdict == SUNZI_REPAIRED;
+    if (tuning->verify) record.checked_error = call->findings.residual;
     sunzi_journal_add_later(&record, ticket);
 }
 

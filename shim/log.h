@@ -9,7 +9,7 @@
 void sunzi_log(const struct sunzi_call *call, enum sunzi_path path, double inner_flops);
 
 // Logs the call once it has run, and releases the ticket once that is final.
-void sunzi_log_later(const struct sunzi_call *call, struct sunzi_ticket *ticket, bool norm_bound);
+void sunzi_log_later(const struct sunzi_call *call, struct sunzi_ticket *ticket, const struct sunzi_tuning *tuning);
 
 // Counts a call that ran kernels which Sunzi cannot see.
 void sunzi_log_opaque(enum sunzi_entry_id id);

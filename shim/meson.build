@@ -7,8 +7,8 @@ object_sources = files('common/dynamic.c', 'common/objects.c')
 watch_sources = files('common/scope.c', 'common/scope_call.S', 'common/watch.c')
 shim_sources = [blas_source, journal_sources, object_sources, watch_sources,
                 files('absent.c', 'arguments.c', 'as_gemm.c', 'complete.c', 'dlsym.c', 'dlsym_entry.S', 'entry.c',
-                      'groups.c', 'hooks.c', 'intercept.c', 'legacy.c', 'libraries.c', 'loader.c', 'log.c', 'matmul.c',
-                      'query.c', 'range.c', 'solver.c')]
+                      'groups.c', 'hooks.c', 'intercept.c', 'jacobi.c', 'legacy.c', 'libraries.c', 'loader.c', 'log.c',
+                      'matmul.c', 'query.c', 'range.c', 'solver.c')]
 shim = static_library('shim', shim_sources, include_directories: root, dependencies: cuda_headers, pic: true)
 
 # Everything but an engine, so that the tests can link another. The log's thread must never be unloaded.

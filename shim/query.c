@@ -2,8 +2,12 @@
 
 #define TYPES_ELEMENTS int *
 #define TYPES_BYTES size_t *, size_t *
+#define TYPES_ELEMENTS_AND_JACOBI TYPES_ELEMENTS, void *
+#define TYPES_BYTES_AND_BATCH TYPES_BYTES, int64_t
 #define RESULTS_ELEMENTS &need->elements
 #define RESULTS_BYTES &need->bytes, &need->host_bytes
+#define RESULTS_ELEMENTS_AND_JACOBI RESULTS_ELEMENTS, arguments->parameters
+#define RESULTS_BYTES_AND_BATCH RESULTS_BYTES, arguments->batch
 
 #define SUNZI_QUERY(name, SIGNATURE, T, UNIT)                                                                          \
     static int ask_##name(void *function, const struct sunzi_arguments *arguments, struct sunzi_need *need) {          \

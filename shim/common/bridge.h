@@ -43,8 +43,15 @@ static inline enum sunzi_reason sunzi_refusal(enum sunzi_status status) {
     case SUNZI_CAPTURE: return SUNZI_REASON_CAPTURE;
     case SUNZI_NO_MEMORY: return SUNZI_REASON_NO_MEMORY;
     case SUNZI_TOO_LARGE: return SUNZI_REASON_TOO_LARGE;
+    case SUNZI_DECLINED: return SUNZI_REASON_CHECK_FAILED;
     default: return SUNZI_REASON_DRIVER_ERROR;
     }
+}
+
+// The reason for SUNZI_DECLINED, where the findings are at hand.
+static inline enum sunzi_reason sunzi_reason_of_verdict(enum sunzi_verdict verdict) {
+    if (verdict == SUNZI_NOT_FINITE) return SUNZI_REASON_NOT_FINITE;
+    return verdict == SUNZI_NOT_DEFINITE ? SUNZI_REASON_NOT_DEFINITE : SUNZI_REASON_CHECK_FAILED;
 }
 
 // Whether to emulate a call that sunzi_forward_early let through. A call that is taken for its speed gets the time that

@@ -40,6 +40,7 @@ static bool advance(struct pending *pending, bool last, bool print) {
     bool over = progress.final || last;
     if (!pending->recorded && (progress.outcome.runs || over)) {
         pending->record.outcome = progress.outcome;
+        if (pending->record.checked_error > 0) pending->record.outcome.error = pending->record.checked_error;
         sunzi_record_add(&pending->record, print);
         pending->recorded = true;
         unrecorded--;

@@ -36,7 +36,7 @@ struct entry_totals {
 static struct {
     struct entry_totals *first; // by rank
     struct subtotal all;
-    int64_t all_opaque, replays, verified, began_ns;
+    int64_t all_opaque, replays, repaired, verified, began_ns;
     double max_error;
 } summary;
 
@@ -75,6 +75,7 @@ static void print_record(const struct sunzi_record *record) {
     sunzi_line_add(&line, "sunzi: call=%s type=%c m=%" PRId64 " n=%" PRId64 " k=%" PRId64, record->label.name,
                    shape->is_complex ? 'z' : 'd', shape->m, shape->n, shape->k);
     if (shape->batch != 1) sunzi_line_add(&line, " batch=%" PRId64, shape->batch);
+    if (sunzi_is_spectral(shape->routine)) sunzi_line_add(&line, " vectors=%" PRId64, shape->vectors);
     if (record->groups) sunzi_line_add(&line, " groups=%" PRId64, record->groups);
     if (shape->other_flops > 0 || (record->flops != sunzi_flops(shape) && record->reason != SUNZI_REASON_INVALID &&
                                    record->reason != SUNZI_REASON_EMPTY))
@@ -89,6 +90,7 @@ static void print_record(const struct sunzi_record *record) {
         if (was_verified(outcome)) sunzi_line_add(&line, " error=%.3g", outcome->error);
     }
     add_extras(&line, shares_of(outcome), record->norm_bound, record->wall_ns);
+    if (record->repaired) sunzi_line_add(&line, " repaired=1");
     if (record->threads) sunzi_line_add(&line, " threads=%d", record->threads);
     if (record->captured) sunzi_line_add(&line, " replay=%s", outcome->runs ? "first" : "none");
     sunzi_output_line(&line);
@@ -144,6 +146,7 @@ void sunzi_record_add(const struct sunzi_record *record, bool print) {
     const struct sunzi_outcome *outcome = &record->outcome;
     count(record, path_of(record), false, runs_of(record, 1 + record->repeats, shares_of(outcome)));
     if (record->began_ns) summary.began_ns = record->began_ns;
+    summary.repaired += record->repaired;
     summary.replays += record->captured && outcome->runs;
     if (was_verified(outcome)) {
         summary.verified++;
@@ -216,6 +219,7 @@ static void print_total(void) {
     if (summary.began_ns)
         sunzi_line_add(&line, " process_ms=%.3f", (double)(sunzi_now_ns() - summary.began_ns) / NS_A_MS);
     if (summary.replays) sunzi_line_add(&line, " replays=%" PRId64, summary.replays);
+    if (summary.repaired) sunzi_line_add(&line, " repaired=%" PRId64, summary.repaired);
     if (summary.all_opaque) sunzi_line_add(&line, " unseen_calls=%" PRId64, summary.all_opaque);
     sunzi_output_line(&line);
 }

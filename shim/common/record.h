@@ -34,6 +34,8 @@ struct sunzi_record {
     enum sunzi_path path; // unless the outcome has a run
     bool captured;
     bool norm_bound;              // Sunzi took the call under SUNZI_BOUND=norm
+    bool repaired;                // a spectral routine's result passed its check only after a repair
+    double checked_error;         // that check's residual, if it is to stand as the outcome's error; otherwise 0
     struct sunzi_outcome outcome; // as it stood when the record was added
 
     // Of a CPU call, and otherwise 0.

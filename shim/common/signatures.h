@@ -45,7 +45,7 @@ struct sunzi_arguments {
                     double above, up_to;                          // vl and vu
                     const double *above_at, *up_to_at;            // the same on the host, in an X form
                     union {
-                        void *found;          // meig, on the host
+                        void *found;          // meig, or the answer of a Jacobi query, on the host
                         void *real_workspace; // GESVD's rwork
                         double *value_error;  // GESVDP's h_err_sigma, on the host
                     };
@@ -53,10 +53,9 @@ struct sunzi_arguments {
             };
         };
         struct { // of a routine that is only watched, which are passed on unread
-            uint64_t lead1, lead2, lead3, lead4, lead5;
+            uint64_t lead1, lead2, lead3, lead4;
             uint64_t word1, word2, word3, word4, word5, word6, word7, word8, word9, word10, word11, word12, word13,
-                word14, word15, word16, word17;
-            double lowest, highest;
+                word14, word15, word16;
         };
     };
 };
@@ -188,8 +187,59 @@ struct sunzi_arguments {
     P(void *, handle), P(int, side), P(int, op_a), SUNZI_REFLECTORS(P, T), SUNZI_PLAIN(P, T, c)
 #define SUNZI_LIST_ORMQR(P, T)         SUNZI_LIST_ORMQR_QUERY(P, T), SUNZI_ELEMENTS(P, T)
 
-// On both architectures an integer or a pointer takes one register or stack slot of 64 bits, and doubles have registers
-// of their own. So a routine that is only watched needs no more than a count of each.
+#define SUNZI_EIGEN_HEAD(P, T) P(int, job), P(int, uplo), P(T, n)
+#define SUNZI_RANGE_HEAD(P, T) P(int, job), P(int, range), P(int, uplo), P(T, n)
+#define SUNZI_INDICES(P, T) P(T, first_index), P(T, last_index), P(void *, found)
+#define SUNZI_RANGE(P, T) P(double, above), P(double, up_to), SUNZI_INDICES(P, T)
+#define SUNZI_X_VALUES(P) P(int, type_values), P(void *, values)
+#define SUNZI_PENCIL(P, T) SUNZI_PLAIN(P, T, a), SUNZI_PLAIN(P, T, b)
+#define SUNZI_LIST_SYEVD_QUERY(P, T)   P(void *, handle), SUNZI_EIGEN_HEAD(P, T), SUNZI_PLAIN(P, T, a), P(void *, values)
+#define SUNZI_LIST_SYEVD(P, T)         SUNZI_LIST_SYEVD_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_SYEVJ(P, T)         SUNZI_LIST_SYEVD(P, T), P(void *, parameters)
+#define SUNZI_LIST_SYEVJ_STRIDED(P, T) SUNZI_LIST_SYEVJ(P, T), P(T, batch)
+#define SUNZI_LIST_SYEVD_X_QUERY(P, T) \
+    SUNZI_X_HEAD(P), SUNZI_EIGEN_HEAD(P, T), SUNZI_X_MATRIX(P, T, a), SUNZI_X_VALUES(P), P(int, compute)
+#define SUNZI_LIST_SYEVD_X(P, T)       SUNZI_LIST_SYEVD_X_QUERY(P, T), SUNZI_BYTES(P)
+#define SUNZI_LIST_SYEVD_X_STRIDED(P, T) SUNZI_LIST_SYEVD_X(P, T), P(T, batch)
+#define SUNZI_LIST_SYEVDX_QUERY(P, T) \
+    P(void *, handle), SUNZI_RANGE_HEAD(P, T), SUNZI_PLAIN(P, T, a), SUNZI_RANGE(P, T), P(void *, values)
+#define SUNZI_LIST_SYEVDX(P, T)        SUNZI_LIST_SYEVDX_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_SYEVDX_X_QUERY(P, T) \
+    SUNZI_X_HEAD(P), SUNZI_RANGE_HEAD(P, T), SUNZI_X_MATRIX(P, T, a), P(void *, above_at), P(void *, up_to_at), \
+    SUNZI_INDICES(P, T), SUNZI_X_VALUES(P), P(int, compute)
+#define SUNZI_LIST_SYEVDX_X(P, T)      SUNZI_LIST_SYEVDX_X_QUERY(P, T), SUNZI_BYTES(P)
+#define SUNZI_LIST_SYGVD_QUERY(P, T) \
+    P(void *, handle), P(int, pencil), SUNZI_EIGEN_HEAD(P, T), SUNZI_PENCIL(P, T), P(void *, values)
+#define SUNZI_LIST_SYGVD(P, T)         SUNZI_LIST_SYGVD_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+#define SUNZI_LIST_SYGVJ(P, T)         SUNZI_LIST_SYGVD(P, T), P(void *, parameters)
+#define SUNZI_LIST_SYGVDX_QUERY(P, T) \
+    P(void *, handle), P(int, pencil), SUNZI_RANGE_HEAD(P, T), SUNZI_PENCIL(P, T), SUNZI_RANGE(P, T), P(void *, values)
+#define SUNZI_LIST_SYGVDX(P, T)        SUNZI_LIST_SYGVDX_QUERY(P, T), SUNZI_ELEMENTS(P, T)
+
+#define SUNZI_SVD_JOBS(P) P(signed char, job), P(signed char, job_v)
+#define SUNZI_SVD_MODE(P) P(int, job), P(int, economy)
+#define SUNZI_SVD_ARRAYS(P, T) \
+    P(T, m), P(T, n), SUNZI_PLAIN(P, T, a), P(void *, values), SUNZI_PLAIN(P, T, b), SUNZI_PLAIN(P, T, c)
+#define SUNZI_SVD_X_ARRAYS(P, T) \
+    P(T, m), P(T, n), SUNZI_X_MATRIX(P, T, a), SUNZI_X_VALUES(P), SUNZI_X_MATRIX(P, T, b), SUNZI_X_MATRIX(P, T, c), \
+    P(int, compute)
+#define SUNZI_LIST_GESVD_QUERY(P, T)   P(void *, handle), P(T, m), P(T, n)
+#define SUNZI_LIST_GESVD(P, T) \
+    P(void *, handle), SUNZI_SVD_JOBS(P), SUNZI_SVD_ARRAYS(P, T), P(void *, workspace), P(T, workspace_elements), \
+    P(void *, real_workspace), P(void *, info)
+#define SUNZI_LIST_GESVD_X_QUERY(P, T) SUNZI_X_HEAD(P), SUNZI_SVD_JOBS(P), SUNZI_SVD_X_ARRAYS(P, T)
+#define SUNZI_LIST_GESVD_X(P, T)       SUNZI_LIST_GESVD_X_QUERY(P, T), SUNZI_BYTES(P)
+#define SUNZI_LIST_GESVDJ_QUERY(P, T)  P(void *, handle), SUNZI_SVD_MODE(P), SUNZI_SVD_ARRAYS(P, T)
+#define SUNZI_LIST_GESVDJ(P, T)        SUNZI_LIST_GESVDJ_QUERY(P, T), SUNZI_ELEMENTS(P, T), P(void *, parameters)
+#define SUNZI_LIST_GESVDJ_STRIDED(P, T) \
+    P(void *, handle), P(int, job), SUNZI_SVD_ARRAYS(P, T), SUNZI_ELEMENTS(P, T), P(void *, parameters), P(T, batch)
+#define SUNZI_LIST_GESVDP_X_QUERY(P, T) SUNZI_X_HEAD(P), SUNZI_SVD_MODE(P), SUNZI_SVD_X_ARRAYS(P, T)
+#define SUNZI_LIST_GESVDP_X(P, T)      SUNZI_LIST_GESVDP_X_QUERY(P, T), SUNZI_BYTES(P), P(double *, value_error)
+#define SUNZI_LIST_JACOBI_GET(P, T)    SUNZI_X_HEAD(P), P(void *, found)
+#define SUNZI_LIST_JACOBI_END(P, T)    P(void *, parameters)
+
+// On both architectures an integer or a pointer takes one register or stack slot of 64 bits. So a routine that is only
+// watched needs no more than a count of them.
 #define SUNZI_WORDS_6(P) \
     P(uint64_t, word1), P(uint64_t, word2), P(uint64_t, word3), P(uint64_t, word4), P(uint64_t, word5), \
     P(uint64_t, word6)
@@ -203,14 +253,10 @@ struct sunzi_arguments {
 #define SUNZI_WORDS_14(P) SUNZI_WORDS_13(P), P(uint64_t, word14)
 #define SUNZI_WORDS_15(P) SUNZI_WORDS_14(P), P(uint64_t, word15)
 #define SUNZI_WORDS_16(P) SUNZI_WORDS_15(P), P(uint64_t, word16)
-#define SUNZI_WORDS_17(P) SUNZI_WORDS_16(P), P(uint64_t, word17)
 #define SUNZI_LEAD_5(P) \
     P(void *, handle), P(uint64_t, lead1), P(uint64_t, lead2), P(uint64_t, lead3), P(uint64_t, lead4)
-#define SUNZI_LEAD_6(P) SUNZI_LEAD_5(P), P(uint64_t, lead5)
 #define SUNZI_LIST_WORDS(P, T)           SUNZI_WORDS_##T(P)
-#define SUNZI_LIST_WORDS_AND_RANGE(P, T) SUNZI_WORDS_##T(P), P(double, lowest), P(double, highest)
 #define SUNZI_LIST_TYPE_AFTER_5(P, T)    SUNZI_LEAD_5(P), P(int, type_a), SUNZI_WORDS_##T(P)
-#define SUNZI_LIST_TYPE_AFTER_6(P, T)    SUNZI_LEAD_6(P), P(int, type_a), SUNZI_WORDS_##T(P)
 // clang-format on
 
 #endif

@@ -20,10 +20,10 @@ static _Noreturn void bad_shape(const char *text) {
 }
 
 // Moves `*at` past the mark before the number, and past the number.
-static int64_t read_number(const char **at, const char *text) {
+static int64_t read_number(const char **at, const char *text, int64_t least) {
     char *end;
     int64_t number = strtoll(*at + 1, &end, 10);
-    if (!isdigit((unsigned char)(*at)[1]) || number < 1 || number > INT32_MAX) bad_shape(text);
+    if (!isdigit((unsigned char)(*at)[1]) || number < least || number > INT32_MAX) bad_shape(text);
     *at = end;
     return number;
 }
@@ -38,11 +38,12 @@ static struct sunzi_shape read_shape(const char *text) {
     struct sunzi_shape shape = routine_named(name);
     const struct sunzi_routine_row *row = &sunzi_routines[shape.routine];
 
-    const int64_t first = read_number(&at, text);
+    const int64_t first = read_number(&at, text, 1);
     int64_t sizes[MOST_SIZES] = {first, first, first};
     size_t count = 1;
-    while (count < MOST_SIZES && tolower((unsigned char)*at) == 'x') sizes[count++] = read_number(&at, text);
-    if (*at == '/') shape.batch = read_number(&at, text);
+    for (; count < strlen(row->sizes) && tolower((unsigned char)*at) == 'x'; count++)
+        sizes[count] = read_number(&at, text, row->sizes[count] == 'V' ? 0 : 1);
+    if (*at == '/') shape.batch = read_number(&at, text, 1);
     if (*at || (count != 1 && count != strlen(row->sizes))) bad_shape(text);
     set_sizes(&shape, sizes);
     if (sunzi_is_lapack(shape.routine)) require_lapack_call(&shape);
@@ -156,7 +157,7 @@ const struct command bench_command = {
     .details = "A shape is d:N or d:MxNxK for DGEMM, and z:... for ZGEMM. The default is d:1024 d:4096 z:2048.\n"
                "Any routine of `sunzi explain` may stand before the colon, with its sizes or one for all, as in\n"
                "dtrsm:8192x512 and zgeqrf:4096. d:64/8192 is a batch of 8192; gemv, trsm, potrf, potrs, getrf,\n"
-               "getrs and getri have batches too.\n"
+               "getrs, getri, syevd and heevd have batches too. dsyevd:4096x0 asks for the eigenvalues alone.\n"
                "Both paths always run, on normal data; auto= says which one mode auto would take.\n"
                "The error is the largest in a sample of entries, in units of u |A||B|; for LAPACK, a scaled residual.",
     .flags = {[GPU] = {"gpu", "N", "the card to measure; the default is 0"},

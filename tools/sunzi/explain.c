@@ -70,6 +70,7 @@ static int explain(const struct arguments *arguments) {
     printf("call=%c%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64, type_letter(&shape), sunzi_routines[shape.routine].word,
            shape.m, shape.n, shape.k);
     if (shape.batch != 1) printf(" batch=%" PRId64, shape.batch);
+    if (sunzi_is_spectral(shape.routine)) printf(" vectors=%" PRId64, shape.vectors);
     printf(" path=%s reason=%s%s\n", prediction.emulate ? "emulated" : "forwarded",
            sunzi_reason_word(prediction.reason), card.options.bound == SUNZI_BOUND_NORM ? " bound=norm" : "");
     if (prediction.emulated_time > 0) {
@@ -92,7 +93,9 @@ const struct command explain_command = {
     .summary = "Show what Sunzi would do with one call, and why.",
     .details = "A routine is d or z, and then gemm M N K; gemv, symm, hemm, trmm or trsm M N; syrk, herk,\n"
                "syrkx, herkx, syr2k or her2k N K; potrf, potri, trtri or getri N; getrf or geqrf M N; potrs or\n"
-               "getrs M N, for N right-hand sides; or orgqr, ungqr, ormqr or unmqr M N K, for K reflectors.\n"
+               "getrs M N, for N right-hand sides; orgqr, ungqr, ormqr or unmqr M N K, for K reflectors;\n"
+               "syevd, syevdx, syevj, sygvd, sygvdx, sygvj or their he namesakes N V; or gesvd, gesvdj or\n"
+               "gesvdp M N V. V counts the vectors: 0 for values alone, and for an SVD those of its wider side.\n"
                "A square operand is on the left.\n"
                "The times are the cost model's predictions for well-scaled data. Nothing runs on a GPU.",
     .flags = {[DEVICE] = {"device", "NAME", "the card of a policy section, such as \"RTX 4060\"; needs no GPU"},

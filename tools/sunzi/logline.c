@@ -51,13 +51,14 @@ enum {
     WALL_MS,
     PROCESS_MS,
     THREADS,
+    VECTORS,
     FIELDS
 };
 static const char *const names[FIELDS] = {
-    "m",          "n",      "k",          "call",   "type",        "path",          "reason", "host",
-    "pid",        "moduli", "fp64_share", "ms",     "a",           "batch",         "error",  "routine",
-    "calls",      "flops",  "max_error",  "replay", "local_share", "skipped_share", "bound",  "wall_ms",
-    "process_ms", "threads"};
+    "m",          "n",       "k",          "call",   "type",        "path",          "reason", "host",
+    "pid",        "moduli",  "fp64_share", "ms",     "a",           "batch",         "error",  "routine",
+    "calls",      "flops",   "max_error",  "replay", "local_share", "skipped_share", "bound",  "wall_ms",
+    "process_ms", "threads", "vectors"};
 
 // What the report needs of the library's entry points.
 static const struct symbol {
@@ -97,6 +98,7 @@ bool log_is_solve(const struct log_key *key) {
 const char *log_shape_text(const struct log_key *key, char text[SHAPE_TEXT_SIZE]) {
     int size = snprintf(text, SHAPE_TEXT_SIZE, "%c:%" PRId64 "x%" PRId64 "x%" PRId64, key->is_complex ? 'z' : 'd',
                         key->m, key->n, key->k);
+    if (key->vectors) size += snprintf(text + size, SHAPE_TEXT_SIZE - (size_t)size, " v%" PRId64, key->vectors);
     if (key->batch != 1) snprintf(text + size, SHAPE_TEXT_SIZE - (size_t)size, " * %" PRId64, key->batch);
     return text;
 }
@@ -157,6 +159,7 @@ static bool read_call(struct log_line *line, const struct sunzi_span field[FIELD
     if (!read_fate(key, field[CALL], field) || !read_size(field[M], &key->m) || !read_size(field[N], &key->n) ||
         !read_size(field[K], &key->k) || (field[BATCH].size && !read_size(field[BATCH], &key->batch)))
         return false;
+    if (field[VECTORS].size && (!read_size(field[VECTORS], &key->vectors) || key->vectors < 0)) return false;
     // The library's lines end with pid. One that was filtered down to the main fields must show in them that it is
     // whole.
     bool whole = !field[TYPE].size && ended && key->path < PATHS && key->reason < SUNZI_REASONS &&
@@ -165,7 +168,8 @@ static bool read_call(struct log_line *line, const struct sunzi_span field[FIELD
 
     const struct symbol *symbol = look_up(line);
     key->is_complex = field[TYPE].size ? sunzi_is(field[TYPE], "z") : line->is_complex;
-    struct sunzi_shape shape = {key->m, key->n, key->k, key->batch, symbol->routine, .is_complex = key->is_complex};
+    struct sunzi_shape shape = {
+        key->m, key->n, key->k, key->batch, symbol->routine, .is_complex = key->is_complex, .vectors = key->vectors};
     bool computed =
         key->reason != SUNZI_REASON_INVALID && key->reason != SUNZI_REASON_EMPTY && key->path != PATH_CAPTURED;
     line->calls = 1;

@@ -28,7 +28,7 @@ struct log_key {
     char call[38];
     uint8_t path, reason;
     int64_t m, n, k, batch; // `batch` is 0 in a summary, which has no shape
-    int64_t is_complex;
+    int64_t is_complex, vectors;
 };
 
 // SUNZI_ROUTINE_NONE for an entry point of a later version.
@@ -40,8 +40,8 @@ bool log_is_cpu(const struct log_key *key);
 // Whether the routine is TRSM or LAPACK's, whose diagonal blocks and panels are in FP64 whatever the data.
 bool log_is_solve(const struct log_key *key);
 
-// As in "z:64x64x64 * 100". Returns `text`.
-enum { SHAPE_TEXT_SIZE = 96 };
+// As in "z:64x64x64 * 100", or "d:64x64x64 v8" with 8 vectors. Returns `text`.
+enum { SHAPE_TEXT_SIZE = 128 };
 const char *log_shape_text(const struct log_key *key, char text[SHAPE_TEXT_SIZE]);
 
 struct log_line {

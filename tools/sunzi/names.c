@@ -39,13 +39,20 @@ void set_sizes(struct sunzi_shape *shape, const int64_t sizes[MOST_SIZES]) {
         *axes[axis] = letter ? sizes[letter - row->sizes] : 1;
         if (row->mnk[axis] == '<') *axes[axis] = MIN(shape->m, shape->n);
     }
+    const char *vectors = strchr(row->sizes, 'V');
+    if (vectors) shape->vectors = sizes[vectors - row->sizes];
+}
+
+static const char *rule_of_sizes(enum sunzi_routine routine) {
+    if (sunzi_is_svd(routine)) return "V = 0, M or N";
+    if (sunzi_is_spectral(routine)) return sunzi_has_range(routine) ? "V <= N" : "V = 0 or N";
+    return sunzi_form_of(routine) == SUNZI_FORM_ORGQR ? "M >= N >= K" : "M >= K";
 }
 
 void require_lapack_call(const struct sunzi_shape *shape) {
     const char type = type_letter(shape), *word = sunzi_routines[shape->routine].word;
-    if (!is_a_call(shape))
-        usage_error("%c%s needs %s", type, word,
-                    sunzi_form_of(shape->routine) == SUNZI_FORM_ORGQR ? "M >= N >= K" : "M >= K");
+    if (!is_a_call(shape)) usage_error("%c%s needs %s", type, word, rule_of_sizes(shape->routine));
+    if (shape->routine == SUNZI_ROUTINE_GESVD && shape->m < shape->n) usage_error("%c%s needs M >= N", type, word);
     if (shape->batch == 1) return;
     if (!vendor_entry(shape)) usage_error("Sunzi takes no batch of %c%s", type, word);
     if (shape->routine == SUNZI_ROUTINE_POTRS && shape->n != 1) usage_error("a batch of %c%s needs N = 1", type, word);

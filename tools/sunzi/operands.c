@@ -29,16 +29,20 @@ static const struct recipe {
     [SUNZI_ROUTINE_UNMQR] = {MATRIX_C, .is_factored = true, SUNZI_ROUTINE_GEQRF},
 };
 
+// Any matrix will do for a spectral routine, but for a pencil's B.
+static const struct recipe spectral_recipe = {.overwritten = MATRIX_A};
+
 // A complex normal entry has a mean modulus of 1.25, so this exceeds the sum over a row, and the matrix is definite.
 static double dominant_entry(int64_t order) { return 2 * (double)order + 8; }
 
-static void set_diagonals(const struct operands *operands) {
+// A and a pencil's B have one stride. A Hermitian diagonal is real.
+static void set_diagonals(const struct operands *operands, const void *matrix, bool is_dominant) {
     const struct sunzi_shape *shape = &operands->shape;
     const int64_t parts = 1 + shape->is_complex;
     const size_t order = (size_t)shape->k, pitch = (order + 1) * (size_t)parts * sizeof(double);
     for (int64_t member = 0; member < shape->batch; member++) {
-        const double *first = (const double *)operands->arguments.a + member * operands->arguments.stride_a * parts;
-        gpu_set_spaced(first, pitch, order, dominant_entry(shape->k));
+        const double *first = (const double *)matrix + member * operands->arguments.stride_a * parts;
+        if (is_dominant) gpu_set_spaced(first, pitch, order, dominant_entry(shape->k));
         if (shape->is_complex) gpu_set_spaced(first + 1, pitch, order, 0);
     }
 }
@@ -57,7 +61,8 @@ static bool make_lapack_arrays(struct sunzi_arguments *x, const struct sunzi_sha
     x->info = gpu_allocate((double)shape->batch * sizeof(int32_t));
     x->pivots = gpu_allocate((double)shape->batch * (double)shape->k * sizeof(int32_t));
     x->tau = gpu_allocate(bytes_of(shape, shape->k));
-    return x->info && x->pivots && x->tau;
+    x->values = gpu_allocate((double)shape->batch * (double)shape->k * sizeof(double));
+    return x->info && x->pivots && x->tau && x->values;
 }
 
 // The first k columns of A.
@@ -82,26 +87,38 @@ static bool keep_original(struct operands *operands, enum matrix matrix) {
     return operands->original;
 }
 
+static bool keep_b(struct operands *operands) {
+    operands->original_b = gpu_allocate((double)operands->original_bytes);
+    if (operands->original_b) gpu_copy(operands->original_b, operands->arguments.b, operands->original_bytes);
+    return operands->original_b;
+}
+
 bool operands_make(struct operands *operands, const struct sunzi_shape *shape) {
-    const struct recipe *recipe = &recipes[shape->routine];
+    const bool is_spectral = sunzi_is_spectral(shape->routine), is_pencil = sunzi_is_pencil(shape->routine);
+    const struct recipe *recipe = is_spectral ? &spectral_recipe : &recipes[shape->routine];
     *operands = (struct operands){.shape = *shape, .arguments = packed_arguments(shape)};
     struct sunzi_arguments *x = &operands->arguments;
     bool made = make_matrix(&x->a, shape, x->stride_a, SEED_A) && make_matrix(&x->b, shape, x->stride_b, SEED_B) &&
                 make_matrix(&x->c, shape, x->stride_c, SEED_C);
     if (made && sunzi_is_lapack(shape->routine)) made = make_lapack_arrays(x, shape);
-    if (made && recipe->is_dominant) set_diagonals(operands);
+    if (made && recipe->is_dominant) set_diagonals(operands, x->a, true);
+    if (made && is_spectral && !sunzi_is_svd(shape->routine)) set_diagonals(operands, x->a, false);
+    if (made && is_pencil) set_diagonals(operands, x->b, true);
     if (made && recipe->is_factored) factor(operands, recipe->factoring);
     if (made && recipe->overwritten) made = keep_original(operands, recipe->overwritten);
+    if (made && is_pencil) made = keep_b(operands);
     if (!made) operands_free(operands);
     return made;
 }
 
 void operands_restore(const struct operands *operands) {
     if (operands->original) gpu_copy(operands->overwritten, operands->original, operands->original_bytes);
+    if (operands->original_b) gpu_copy(operands->arguments.b, operands->original_b, operands->original_bytes);
 }
 
 void operands_free(const struct operands *operands) {
     const struct sunzi_arguments *x = &operands->arguments;
-    const void *const all[] = {x->a, x->b, x->c, x->info, x->pivots, x->tau, operands->original};
+    const void *const all[] = {
+        x->a, x->b, x->c, x->info, x->pivots, x->tau, x->values, operands->original, operands->original_b};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++) gpu_release(all[i]);
 }

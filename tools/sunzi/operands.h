@@ -10,6 +10,7 @@ struct operands {
     // Where the routine overwrites its input, a copy of that is kept. These are null and 0 otherwise.
     const void *overwritten, *original;
     size_t original_bytes;
+    const void *original_b; // of the same size, for a pencil, which overwrites both
 };
 
 // Seeded normal data. A triangle has a dominant diagonal, and factors are the library's own. False if the card has no

@@ -8,11 +8,6 @@
 static bool is_sided(enum sunzi_form form) { return form == SUNZI_FORM_SYMMETRIC || form == SUNZI_FORM_TRIANGULAR; }
 static bool is_solve(enum sunzi_form form) { return form == SUNZI_FORM_POTRS || form == SUNZI_FORM_GETRS; }
 
-bool has_range(enum sunzi_routine routine) {
-    return routine == SUNZI_ROUTINE_SYEVDX || routine == SUNZI_ROUTINE_HEEVDX || routine == SUNZI_ROUTINE_SYGVDX ||
-           routine == SUNZI_ROUTINE_HEGVDX;
-}
-
 bool is_a_call(const struct sunzi_shape *shape) {
     const int64_t m = shape->m, n = shape->n, k = shape->k;
     const int64_t sizes[] = {m, n, k, shape->batch};
@@ -21,7 +16,7 @@ bool is_a_call(const struct sunzi_shape *shape) {
     if (sunzi_is_svd(shape->routine))
         return k == MIN(m, n) && (!shape->vectors || shape->vectors == k || shape->vectors == MAX(m, n));
     if (shape->vectors && shape->vectors != n &&
-        !(has_range(shape->routine) && shape->vectors > 0 && shape->vectors < n))
+        !(sunzi_has_range(shape->routine) && shape->vectors > 0 && shape->vectors < n))
         return false;
     switch (sunzi_form_of(shape->routine)) {
     case SUNZI_FORM_GENERAL: return true;

@@ -7,9 +7,6 @@
 #include "shim/common/bridge.h"
 #include "shim/common/lapack.h"
 
-// Whether the routine can give only some of the eigenvectors.
-bool has_range(enum sunzi_routine routine);
-
 // Whether every size is from 1 to INT32_MAX, and they agree as the routine needs. The functions below expect that.
 bool is_a_call(const struct sunzi_shape *shape);
 

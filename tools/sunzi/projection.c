@@ -19,13 +19,20 @@ struct projected {
 // Whether the call itself rules Sunzi out, on any card and under any setting.
 static bool is_calls_own(enum sunzi_reason reason) {
     return reason == SUNZI_REASON_PEDANTIC || reason == SUNZI_REASON_LAYOUT || reason == SUNZI_REASON_EPILOGUE ||
-           reason == SUNZI_REASON_UNSUPPORTED || reason == SUNZI_REASON_FP_MODE || reason == SUNZI_REASON_FP_EXCEPTION;
+           reason == SUNZI_REASON_UNSUPPORTED || reason == SUNZI_REASON_FP_MODE ||
+           reason == SUNZI_REASON_FP_EXCEPTION || reason == SUNZI_REASON_NOT_FINITE ||
+           reason == SUNZI_REASON_NOT_DEFINITE || reason == SUNZI_REASON_CHECK_FAILED;
 }
 
 // False for a summary, for a routine of a later version, and for sizes that no card can hold.
 static bool shape_of(const struct log_key *key, struct sunzi_shape *shape) {
-    *shape =
-        (struct sunzi_shape){key->m, key->n, key->k, key->batch, log_routine_of(key), .is_complex = key->is_complex};
+    *shape = (struct sunzi_shape){key->m,
+                                  key->n,
+                                  key->k,
+                                  key->batch,
+                                  log_routine_of(key),
+                                  .is_complex = key->is_complex,
+                                  .vectors = key->vectors};
     if (shape->routine == SUNZI_ROUTINE_GEMV && shape->n > 1) shape->routine = SUNZI_ROUTINE_GEMM; // on one matrix
     return shape->routine != SUNZI_ROUTINE_NONE && is_a_call(shape);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(struct log_key) == 80, "struct log_key must have no padding");
+_Static_assert(sizeof(struct log_key) == 88, "struct log_key must have no padding");
 
 static size_t first_slot(uint64_t hash, size_t slots) { return (hash ^ hash >> 32) % slots; }
 

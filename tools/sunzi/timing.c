@@ -89,6 +89,8 @@ const char *time_emulated(const struct operands *operands, const struct sunzi_tu
                           struct sunzi_outcome *outcome) {
     struct sunzi_product product;
     struct emulation e = {.request = request_of(&operands->shape, &operands->arguments, &product), .tuning = *tuning};
+    struct sunzi_findings findings = {0};
+    if (sunzi_looks_at_data(e.request.operation)) e.request.system.findings = &findings;
     const struct trial trial = {operands, queue_emulated, &e};
     e.tuning.verify = false;
     *seconds = sustained(&trial);
@@ -97,9 +99,10 @@ const char *time_emulated(const struct operands *operands, const struct sunzi_tu
         e.tuning.verify = true;
         seconds_a_call(&trial, 1);
     }
+    if (e.status == SUNZI_DECLINED) return sunzi_reason_advice(sunzi_reason_of_verdict(findings.verdict));
     if (e.status != SUNZI_OK) return sunzi_reason_advice(sunzi_refusal(e.status));
     if (!e.ticket || !sunzi_ticket_read(e.ticket).final) return "The card did not report on the call.";
-    outcome->error = sunzi_ticket_read(e.ticket).outcome.error;
+    outcome->error = findings.residual > 0 ? findings.residual : sunzi_ticket_read(e.ticket).outcome.error;
     sunzi_ticket_release(e.ticket);
     return NULL;
 }

@@ -43,7 +43,7 @@ static const struct library *open_library(enum sunzi_library_id id) {
 
 static bool is_batched(const struct sunzi_entry *entry) {
     return entry->style == SUNZI_STYLE_STRIDED || entry->style == SUNZI_STYLE_ARRAY ||
-           entry->style == SUNZI_STYLE_SOLVER_ARRAY;
+           entry->style == SUNZI_STYLE_SOLVER_ARRAY || entry->style == SUNZI_STYLE_SOLVER_STRIDED;
 }
 
 static const struct sunzi_entry *first_entry(enum sunzi_routine routine, enum sunzi_element element, bool batched) {
@@ -52,11 +52,12 @@ static const struct sunzi_entry *first_entry(enum sunzi_routine routine, enum su
     return NULL;
 }
 
-// TRTRI has only a typed form, and GETRI only a batched one.
+// TRTRI and GESVDP have only a typed form, and GETRI only a batched one. HEEVD's typed forms are SYEVD's.
 const struct sunzi_entry *vendor_entry(const struct sunzi_shape *shape) {
     const enum sunzi_element element = shape->is_complex ? SUNZI_ELEMENT_COMPLEX : SUNZI_ELEMENT_REAL;
     const struct sunzi_entry *entry = first_entry(shape->routine, element, shape->batch > 1);
-    if (!entry) entry = first_entry(shape->routine, SUNZI_ELEMENT_TYPED, shape->batch > 1);
+    const enum sunzi_routine typed = shape->routine == SUNZI_ROUTINE_HEEVD ? SUNZI_ROUTINE_SYEVD : shape->routine;
+    if (!entry) entry = first_entry(typed, SUNZI_ELEMENT_TYPED, shape->batch > 1);
     return entry ? entry : first_entry(shape->routine, element, true);
 }
 
@@ -100,6 +101,30 @@ static void add_pointer_arrays(struct vendor_call *call, size_t element_bytes) {
     free(pointers);
 }
 
+// What creates or destroys the parameters that the entry needs, or null. Jacobi's keep their default tolerance.
+static void *parameters_function(const struct sunzi_entry *entry, const char *verb) {
+    const char *kind = entry->element == SUNZI_ELEMENT_TYPED ? "Params" : NULL;
+    if (sunzi_is_jacobi(entry->routine)) kind = sunzi_is_svd(entry->routine) ? "GesvdjInfo" : "SyevjInfo";
+    if (!kind || !sunzi_is_spectral(entry->routine)) return NULL;
+    char *name = format_text("cusolverDn%s%s", verb, kind);
+    void *function = required_symbol(open_library(entry->library)->object, name);
+    free(name);
+    return function;
+}
+
+static void add_spectral_arguments(struct vendor_call *call) {
+    static union {
+        int64_t count;
+        double error;
+    } on_host;
+    struct sunzi_arguments *x = &call->arguments;
+    x->type_b = x->type_c = x->compute = x->type_a;
+    x->type_values = CUDA_R_64F;
+    if (call->entry->routine != SUNZI_ROUTINE_GESVD) x->found = &on_host; // GESVD's rwork may be null
+    int (*create)(void **parameters) = parameters_function(call->entry, "Create");
+    if (create && create(&x->parameters)) fail("cuSOLVER could not make the parameters of %s", call->entry->name);
+}
+
 struct vendor_call vendor_prepare(const struct operands *operands) {
     static const double _Complex one = 1, zero = 0;
     static int host_info;
@@ -112,8 +137,10 @@ struct vendor_call vendor_prepare(const struct operands *operands) {
     call.arguments.beta = &zero;
     call.arguments.type_a = operands->shape.is_complex ? CUDA_C_64F : CUDA_R_64F;
     if (sunzi_has_host_info(call.entry)) call.arguments.info = &host_info;
+    if (sunzi_is_spectral(call.entry->routine)) add_spectral_arguments(&call);
     add_workspace(&call, library->object, element_bytes);
-    if (is_batched(call.entry) && call.entry->style != SUNZI_STYLE_STRIDED) add_pointer_arrays(&call, element_bytes);
+    if (call.entry->style == SUNZI_STYLE_ARRAY || call.entry->style == SUNZI_STYLE_SOLVER_ARRAY)
+        add_pointer_arrays(&call, element_bytes);
     return call;
 }
 
@@ -125,4 +152,6 @@ void vendor_queue(const struct vendor_call *call) {
 void vendor_end(const struct vendor_call *call) {
     gpu_release(call->memory);
     free(call->arguments.host_workspace);
+    int (*destroy)(void *parameters) = parameters_function(call->entry, "Destroy");
+    if (destroy) destroy(call->arguments.parameters);
 }
