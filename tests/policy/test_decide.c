@@ -222,6 +222,34 @@ static void a_lapack_routine_must_beat_the_forwarded_call(void **state) {
     assert_string_equal(decision(h100, square(SUNZI_ROUTINE_GETRS, 1024, 1)), "slower");
 }
 
+// The figures are cuSOLVER's on an H200, and the same with its FP64 flops at 2 TFLOP/s added.
+static void the_spectral_model_fits_what_was_measured(void **state) {
+    (void)state;
+    load("", NULL);
+    struct sunzi_card card = card_of(h100);
+    card.bandwidth = 4.18e12;
+    struct sunzi_shape eigen = square(SUNZI_ROUTINE_SYEVD, 8192, 1), svd = square(SUNZI_ROUTINE_GESVDJ, 2048, 1);
+    eigen.vectors = eigen.n;
+    svd.vectors = svd.n;
+    assert_near(sunzi_native_time(&card, &eigen), 0.545, 0.1);
+    card.fp64_rate = 1 / (1 / card.fp64_rate + 1 / 2e12);
+    assert_near(sunzi_native_time(&card, &eigen), 1.830, 0.1);
+    assert_near(sunzi_forwarded_time(&card, &eigen), 0.954, 0.1);
+    assert_near(sunzi_forwarded_time(&card, &svd), 1.362, 0.1);
+}
+
+static void a_spectral_routine_needs_a_clear_gain_and_a_large_order(void **state) {
+    (void)state;
+    load("", NULL);
+    const struct sunzi_card card = card_of(rtx4060);
+    const struct sunzi_shape large = square(SUNZI_ROUTINE_SYEVD, 512, 1), small = square(SUNZI_ROUTINE_SYEVD, 511, 1);
+    const double forwarded = sunzi_forwarded_time(&card, &large);
+    enum sunzi_reason reason;
+    assert_true(sunzi_decide(&card, &large, 14, 0.8 * forwarded, &reason));
+    assert_false(sunzi_decide(&card, &large, 14, 0.9 * forwarded, &reason));
+    assert_false(sunzi_decide(&card, &small, 14, 0, &reason));
+}
+
 static void a_triangle_costs_about_half(void **state) {
     (void)state;
     load("", NULL);
@@ -267,6 +295,8 @@ int main(void) {
         cmocka_unit_test(settings_and_limits_override_the_model),
         cmocka_unit_test(each_routine_has_its_share_of_gemms_work),
         cmocka_unit_test(a_lapack_routine_must_beat_the_forwarded_call),
+        cmocka_unit_test(the_spectral_model_fits_what_was_measured),
+        cmocka_unit_test(a_spectral_routine_needs_a_clear_gain_and_a_large_order),
         cmocka_unit_test(a_triangle_costs_about_half),
         cmocka_unit_test(predictions_are_orderly),
     };

@@ -21,12 +21,18 @@
 #define CHECK_XT CHECK
 #define CHECK_SOLVER CHECK
 #define CHECK_SOLVER_ARRAY CHECK
+#define CHECK_SOLVER_STRIDED CHECK
+#define CHECK_JACOBI CHECK
+#define CHECK_GET_SWEEPS CHECK
+#define CHECK_GET_RESIDUAL CHECK
 #define CHECK_OPAQUE CHECK
 #define SUNZI_SYMBOL(name, library, SIGNATURE, T, ROUTINE, ELEMENT, STYLE) CHECK_##STYLE(name, SIGNATURE, T)
 #include "shim/symbols.def"
 
 #define RESULTS_ELEMENTS 0
 #define RESULTS_BYTES 0, 0
+#define RESULTS_ELEMENTS_AND_JACOBI 0, 0
+#define RESULTS_BYTES_AND_BATCH 0, 0, 0
 #define SUNZI_QUERY(name, SIGNATURE, T, UNIT)                                                                          \
     _Static_assert(sizeof name##_bufferSize(SUNZI_LIST_##SIGNATURE(ZERO, T), RESULTS_##UNIT) == sizeof(int), #name);
 #include "shim/queries.def"

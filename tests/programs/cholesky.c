@@ -111,21 +111,20 @@ static bool refuses_alike(const struct functions *ours, const struct functions *
     return alike;
 }
 
-// A watched routine with the most kinds of parameter: more than the registers hold, and doubles among them. It finds
-// the two eigenvalues of diag(1, 2, 3, 4) in (1.5, 3.5]. The mock computes nothing, and leaves the count as it was.
+// A watched routine with more parameters than the registers hold. A diagonal matrix is its own L D L', and the mock
+// computes nothing.
 static bool passes_on_a_watched_call(void) {
-    enum { N = 4, EXPECTED = 2 };
-    struct buffer a = random_buffer((size_t)N * N), values = random_buffer(N);
+    enum { N = 4 };
+    struct buffer a = random_buffer((size_t)N * N), pivots = random_buffer(N);
     for (int j = 0; j < N; j++)
         for (int i = 0; i < N; i++) a.host[i + j * N] = i == j ? i + 1 : 0;
     upload(&a);
-    int found = EXPECTED;
-    MUST(cusolverDnDsyevdx(handle, CUSOLVER_EIG_MODE_NOVECTOR, CUSOLVER_EIG_RANGE_V, CUBLAS_FILL_MODE_LOWER, N,
-                           a.device, N, 1.5, 3.5, 0, 0, &found, values.device, workspace, DEVICE_DOUBLES, info));
-    MUST(cudaDeviceSynchronize());
+    MUST(cusolverDnDsytrf(handle, CUBLAS_FILL_MODE_LOWER, N, a.device, N, (int *)pivots.device, workspace,
+                          DEVICE_DOUBLES, info));
+    const bool agrees = buffer_agrees(&a, N);
     free_buffer(&a);
-    free_buffer(&values);
-    return found == EXPECTED;
+    free_buffer(&pivots);
+    return agrees;
 }
 
 int main(void) {

@@ -20,6 +20,7 @@ EMULATED = "path=(emulated|mixed)"
 TAKEN = "path=(emulated|mixed|fp64)"
 REPLAYED = EMULATED + ".* replay=first"
 CHAIN = 6  # products in a row, which is enough for JAX to make a graph of them
+OVER_JAXS_JACOBI = 1100  # rows; JAX calls gesvdj for a small matrix, and gesvd for this
 generator = np.random.default_rng(1)
 failures = []
 
@@ -122,6 +123,38 @@ def check_lapack(to_device, to_host, linalg, lu_factor):
         check_type("complex", True)
 
 
+def check_spectral(to_device, to_host, linalg):
+    """Vectors are judged by the matrix that they give back, since their signs are free."""
+
+    def from_eigenpairs(a):
+        values, vectors = map(to_host, linalg.eigh(a))
+        return (vectors * values) @ vectors.conj().T
+
+    def from_svd(a):
+        left, values, right = map(to_host, linalg.svd(a))
+        return (left[:, : len(values)] * values) @ right[: len(values)]
+
+    def svdvals(a):
+        return to_host(linalg.svdvals(a) if hasattr(linalg, "svdvals") else linalg.svd(a, compute_uv=False))
+
+    def check_type(kind, is_complex):
+        def check_call(name, routine, function, matrix, expected):
+            check(f"{kind}-{name}", lambda: function(to_device(matrix)), expected, rf"{routine}\w* .*{TAKEN}")
+
+        square = positive_definite(SIZE, is_complex)
+        tall = normal(max(SIZE, OVER_JAXS_JACOBI), SIZE // 2, is_complex=is_complex)
+        check_call("eigh", "(sy|he)ev", from_eigenpairs, square, square)
+        check_call("eigvalsh", "(sy|he)ev", lambda a: to_host(linalg.eigvalsh(a)), square, np.linalg.eigvalsh(square))
+        check_call("svd", "gesvd", from_svd, square, square)
+        check_call("svd-wide", "gesvd", from_svd, tall.T.copy(), tall.T)
+        check_call("svdvals", "gesvd", svdvals, tall, np.linalg.svd(tall, compute_uv=False))
+        check_call("pinv", "gesvd", lambda a: to_host(linalg.pinv(a)), tall, np.linalg.pinv(tall))
+
+    if FORCED:
+        check_type("real", False)
+        check_type("complex", True)
+
+
 def check_batched_lu(to_device, to_host, inverse, members, order, routine):
     """Each framework goes to cuBLAS's batched routines only for some sizes."""
     if FORCED:
@@ -147,7 +180,7 @@ def pytorch():
         return torch.from_numpy(x).cuda()
 
     def host(x):
-        return x.cpu().numpy()
+        return x.resolve_conj().cpu().numpy()
 
     check_products(gpu, host)
     a, b, bias = normal(SIZE, SIZE), normal(SIZE, SIZE), normal(SIZE)
@@ -158,11 +191,7 @@ def pytorch():
     check_lapack(gpu, host, torch.linalg, torch.linalg.lu_factor)
     identities = np.tile(np.eye(16), (40, 1, 1))
     check_batched_lu(gpu, host, lambda a: torch.linalg.solve(a, gpu(identities)), 40, 16, "getrsBatched")
-    if FORCED:  # a routine that is only watched gains through the cuBLAS calls within it
-        matrix = positive_definite(SIZE)
-        check(
-            "eigvalsh", lambda: host(torch.linalg.eigvalsh(gpu(matrix))), np.linalg.eigvalsh(matrix), "syr2k.*" + TAKEN
-        )
+    check_spectral(gpu, host, torch.linalg)
     return torch.__version__
 
 
@@ -211,6 +240,7 @@ def cupy():
     check_solvers(cupy.asarray, cupy.asnumpy, cupy.linalg.cholesky, lambda a, b: solve_triangular(a, b, lower=True))
     check_lapack(cupy.asarray, cupy.asnumpy, cupy.linalg, lu_factor)
     check_batched_lu(cupy.asarray, cupy.asnumpy, cupy.linalg.inv, 16, 256, "getriBatched")
+    check_spectral(cupy.asarray, cupy.asnumpy, cupy.linalg)
     return cupy.__version__
 
 
@@ -225,6 +255,7 @@ def jax():
     check_solvers(gpu, np.asarray, jax.numpy.linalg.cholesky, lambda a, b: solve_triangular(a, b, lower=True))
     check_lapack(gpu, np.asarray, jax.numpy.linalg, lu_factor)
     check_batched_lu(gpu, np.asarray, jax.numpy.linalg.inv, 16, 256, "getrfBatched")
+    check_spectral(gpu, np.asarray, jax.numpy.linalg)
 
     def loop(a, x):
         return jax.lax.fori_loop(0, CHAIN, lambda _, y: a @ y, x)

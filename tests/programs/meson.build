@@ -15,7 +15,10 @@ if cusolver.found() and cc.has_header('cusolverDn.h', dependencies: cuda_headers
                          '../../shim/entry.c', include_directories: root,
                          dependencies: [cusolver, cuda_libs, libm, shim_libc])
   programs += executable('solvers', 'solvers.c', 'buffers.c', 'dense.c', 'solver_calls.c', 'solver_problem.c',
-                         'solver_residuals.c', '../../shim/entry.c',
+                         'solver_residuals.c', '../../shim/entry.c', '../../policy/routine.c',
+                         include_directories: root, dependencies: [cusolver, cuda_libs, libm, shim_libc])
+  programs += executable('spectral', 'spectral.c', 'buffers.c', 'dense.c', 'solver_calls.c', 'spectral_problem.c',
+                         '../../shim/entry.c', '../../policy/routine.c',
                          include_directories: root, dependencies: [cusolver, cuda_libs, libm, shim_libc])
 endif
 
@@ -34,11 +37,11 @@ if gfortran.found()
                                       '-Wl,--as-needed', '-lcublas', '-lcudart'])
 endif
 
-programs += import('fs').copyfile('frameworks.py')
+programs += [import('fs').copyfile('frameworks.py'), import('fs').copyfile('hard_matrices.py')]
 run_programs = import('fs').copyfile('run')
 bash = find_program('bash')
 
 compiled_checks = ['entry_points', 'as_gemm', 'matmul', 'legacy', 'cholesky', 'fortran', 'xblat2d', 'xblat2z', 'xblat3d', 'xblat3z']
-foreach name : compiled_checks + ['solvers', 'pytorch', 'pytorch_graphs', 'cupy', 'jax']
+foreach name : compiled_checks + ['solvers', 'spectral', 'hard_matrices', 'pytorch', 'pytorch_graphs', 'cupy', 'jax']
   test(name, bash, args: [run_programs, name], depends: [programs, libsunzi], suite: 'gpu', timeout: 150)
 endforeach

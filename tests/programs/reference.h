@@ -11,5 +11,6 @@ bool reference_is_complex(const struct sunzi_entry *entry, const struct sunzi_ar
 // Each does what a valid call of the entry does. The first takes a BLAS routine, but not cuBLASLt's.
 void reference_blas(const struct sunzi_entry *entry, const struct sunzi_arguments *arguments);
 void reference_lapack(const struct sunzi_entry *entry, const struct sunzi_arguments *x);
+void reference_spectral(const struct sunzi_entry *entry, const struct sunzi_arguments *x);
 
 #endif

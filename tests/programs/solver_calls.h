@@ -10,4 +10,7 @@ int size_workspace(const struct sunzi_entry *entry, struct sunzi_arguments *x);
 // `function` is the library's own of that name, or a hook.
 int call_solver(const struct sunzi_entry *entry, void *function, const struct sunzi_arguments *x);
 
+// False for an entry point that is newer than the toolkit.
+bool is_declared(const struct sunzi_entry *entry);
+
 #endif

@@ -1,5 +1,5 @@
 // Usage: solvers ORDER...
-// Checks every LAPACK entry point by its residual: with the library's factors and with ours, on singular and NaN input,
+// Checks every linear solver by its residual: with the library's factors and with ours, on singular and NaN input,
 // again for the same bits, and in a graph. The library's own routines pass the same checks, which tests the checks.
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>
@@ -289,7 +289,7 @@ int main(int argc, char **argv) {
 
     int entries = 0;
     for (const struct sunzi_entry *entry = sunzi_entries; entry < sunzi_entries + SUNZI_ENTRIES; entry++) {
-        if (!sunzi_is_lapack(entry->routine)) continue;
+        if (!sunzi_is_lapack(entry->routine) || sunzi_is_spectral(entry->routine)) continue;
         for (int i = 1; i < argc; i++) {
             const long order = strtol(argv[i], NULL, 10);
             MUST(order < LEAST_ORDER || order > MOST_ORDER);

@@ -165,6 +165,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     test_engine.tuning = *tuning;
     test_engine.stream = stream;
     atomic_flag_clear(&noting);
+    if (request->system.findings) *request->system.findings = test_engine.findings;
     if (test_engine.status != SUNZI_OK) return test_engine.status;
     int run = ++test_engine.runs;
     if (!test_engine.idle) compute(request);

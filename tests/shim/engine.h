@@ -12,8 +12,9 @@ struct test_engine {
     atomic_bool busy;         // no direct call has run while this is set
     const char *load_failure;
     int fp64_percent, local_percent, skipped_percent;
-    bool capturing;     // calls join the one graph
-    atomic_int replays; // of that graph, so far
+    struct sunzi_findings findings; // of an operation that looks at its data
+    bool capturing;                 // calls join the one graph
+    atomic_int replays;             // of that graph, so far
     atomic_bool graph_gone;
     atomic_int runs, tickets; // `tickets` counts those that are not yet released
     // The last call, with its last product.

@@ -6,6 +6,7 @@ fixtures = custom_target(output: 'mocks', command: [files('fixtures/build.sh'), 
                                              '../../policy/routine.h', '../../policy/routines.def', '../../shim/libraries.def',
                                              'fixtures/race.c', 'fixtures/tracer.c', 'fixtures/weak.c', 'fixtures/wrapper.c',
                                              'fixtures/mock_runtime.h', '../../shim/queries.def',
+                                             '../programs/reference_spectral.c', '../../policy/routine.c',
                                              '../programs/reference.c', '../programs/reference_lapack.c', '../../shim/entry.c',
                                              '../../shim/entry.h', '../../shim/common/signatures.h', '../../shim/symbols.def'))
 mocks = fixtures.full_path()
@@ -27,12 +28,12 @@ process = declare_dependency(include_directories: root, dependencies: cmocka,
                                                        dependencies: cmocka))
 preloaded = declare_dependency(dependencies: [process, cuda_libs, shim_libc],
                                link_with: static_library('preloaded', 'preloaded.c', '../../shim/entry.c',
-                                                         '../../shim/common/lapack.c',
+                                                         '../../shim/common/lapack.c', '../../policy/routine.c',
                                                          dependencies: [process, cuda_headers]))
 
 foreach name, preload : {'forwarding': libsunzi, 'calls': host_preload, 'routines': host_preload,
                          'matmul': host_preload, 'solver': host_preload, 'lapack': host_preload, 'log': host_preload,
-                         'graphs': host_preload}
+                         'graphs': host_preload, 'spectral': host_preload}
   test('shim ' + name, executable('test_' + name, 'test_' + name + '.c', dependencies: preloaded), suite: 'shim',
        env: on_mocks + {'LD_PRELOAD': runtime + ' ' + preload.full_path()}, depends: [fixtures, preload])
 endforeach
@@ -51,10 +52,12 @@ endforeach
 
 model_preload = shared_library('sunzi_model', 'model_engine.c', dependencies: [shim_dep, model_dep, planning_dep],
                                link_depends: shim_exports)
-test('solvers on the host', bash, args: [run_programs, 'solvers'], suite: 'shim', timeout: 120,
-     depends: [fixtures, model_preload, programs],
-     env: shim_env + {'PRELOAD': runtime + ' ' + model_preload.full_path(), 'ASAN_OPTIONS': 'detect_leaks=0',
-                      'LD_LIBRARY_PATH': ':'.join([mocks] + cuda_lib_dirs), 'ORDERS': '5 40'})
+foreach name, orders : {'solvers': '5 40', 'spectral': '5 20'}
+  test(name + ' on the host', bash, args: [run_programs, name], suite: 'shim', timeout: 120,
+       depends: [fixtures, model_preload, programs],
+       env: shim_env + {'PRELOAD': runtime + ' ' + model_preload.full_path(), 'ASAN_OPTIONS': 'detect_leaks=0',
+                        'LD_LIBRARY_PATH': ':'.join([mocks] + cuda_lib_dirs), 'ORDERS': orders})
+endforeach
 
 # The whole preload, with its own engine on the mock driver. TSan too must come before every other preload.
 if has_tsan

@@ -11,6 +11,7 @@ struct sunzi_ticket {
     struct sunzi_request request;
     struct sunzi_tuning tuning;
     struct sunzi_progress progress;
+    bool is_declined;
 };
 
 // The log's thread reads the tickets.
@@ -26,8 +27,10 @@ const char *sunzi_load_failure(void) { return NULL; }
 
 static void compute(void *node) {
     struct sunzi_ticket *ticket = node;
-    struct sunzi_outcome outcome;
-    if (sunzi_model(&ticket->request, &ticket->tuning, &outcome) != SUNZI_OK) abort();
+    struct sunzi_outcome outcome = {0};
+    const enum sunzi_status status = sunzi_model(&ticket->request, &ticket->tuning, &outcome);
+    ticket->is_declined = status == SUNZI_DECLINED;
+    if (status != SUNZI_OK && !ticket->is_declined) abort();
     pthread_mutex_lock(&lock);
     if (!ticket->progress.outcome.runs) ticket->progress.outcome = outcome;
     pthread_mutex_unlock(&lock);
@@ -50,6 +53,10 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     own->progress.captured = capture(stream, (struct mock_node){compute, end, own});
     if (own->progress.captured) return SUNZI_OK;
     compute(own);
+    if (own->is_declined) {
+        free(own);
+        return SUNZI_DECLINED;
+    }
     end(own);
     return SUNZI_OK;
 }

@@ -1,4 +1,4 @@
-// Every LAPACK entry point: what is taken and on which stream, what is forwarded, and the log's line. The results are
+// Every linear solver: what is taken and on which stream, what is forwarded, and the log's line. The results are
 // checked by tests/programs/solvers.c.
 #include <dlfcn.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@
 // Declares `entry`.
 #define FOR_EACH_ENTRY()                                                                                               \
     for (const struct sunzi_entry *entry = sunzi_entries; entry < sunzi_entries + SUNZI_ENTRIES; entry++)              \
-        if (sunzi_is_lapack(entry->routine))
+        if (sunzi_is_lapack(entry->routine) && !sunzi_is_spectral(entry->routine))
 
 enum { ENTRIES = 32, M = 600, N = 500, K = 400, SIDES = 7, MEMBERS = 3, PLENTY = 1 << 20, UNSET = -99 };
 enum { SOLVER_EXECUTION_FAILED = 6 };

@@ -118,18 +118,18 @@ static void the_calls_inside_a_forwarded_potrf_are_taken_and_counted_once(void *
 static void watched_calls(void) {
     CALL_WITH(Dsytrf, word2, 1);
     CALL_WITH(Dsytrf, word2, 2);
-    CALL_WITH(Xsyevd, type_a, CUDA_C_32F);
+    CALL_WITH(Xgeev, type_a, CUDA_C_32F);
     mock_of(library())->status = 1;
-    CALL_WITH(Zgesvd, word2, 1);
+    CALL_WITH(Zsytrf, word2, 1);
     mock_of(library())->status = 0;
     mock_of(library())->inner_order = 10;
-    CALL_WITH(Xsyevd, type_a, CUDA_C_64F);
+    CALL_WITH(Xgeev, type_a, CUDA_C_64F);
 }
 
 static void the_summary_names_the_fp64_routines_that_it_cannot_see_into(void **unused) {
     (void)unused;
     const char *log = output_of(watched_calls, FORCE);
-    assert_lines(log, "^sunzi: unseen routine=(cusolverDnDsytrf calls=2|cusolverDnXsyevd calls=1) ", 2);
+    assert_lines(log, "^sunzi: unseen routine=(cusolverDnDsytrf calls=2|cusolverDnXgeev calls=1) ", 2);
     assert_lines(log, "call=cublasDgemm_v2 .*path=emulated", 1);
     assert_lines(log, "total calls=1 .* unseen_calls=3 ", 1);
     assert_string_equal(output_of(watched_calls, ""), "");

@@ -207,5 +207,47 @@ cublasStatus_t cublasDgetriBatched(cublasHandle_t handle, int n, const double *c
     return info[last] ? CUBLAS_STATUS_INVALID_VALUE : CUBLAS_STATUS_SUCCESS;
 }
 
+int cusolverDnDsygvd_bufferSize(void *handle, int type, int job, int uplo, int n, const double *a, int lda,
+                                const double *b, int ldb, const double *values, int *elements) {
+    *elements = n;
+    return !handle || type != 1 || job || uplo || !a || lda != n || !b || ldb != n || !values;
+}
+
+int cusolverDnDsygvd(void *handle, int type, int job, int uplo, int n, double *a, int lda, double *b, int ldb,
+                     double *values, const double *workspace, int elements, int *info) {
+    *info = cusolverDnDsygvd_bufferSize(handle, type, job, uplo, n, a, lda, b, ldb, values, &elements) || !workspace ||
+            !is_normal(a, n, n) || !is_dominant(b, n, 1);
+    memset(a, 0, sizeof(double) * n * n);
+    memset(b, 0, sizeof(double) * n * n);
+    values[n - 1] = 0;
+    return *info;
+}
+
+int cusolverDnCreateGesvdjInfo(void **parameters) { return !(*parameters = malloc(1)); }
+
+int cusolverDnDestroyGesvdjInfo(void *parameters) {
+    free(parameters);
+    return 0;
+}
+
+int cusolverDnDgesvdj_bufferSize(void *handle, int job, int economy, int m, int n, const double *a, int lda,
+                                 const double *values, const double *u, int ldu, const double *v, int ldv,
+                                 int *elements, const void *parameters) {
+    *elements = n;
+    return !handle || !job || !economy || !a || lda != m || !values || !u || ldu != m || !v || ldv != n || !parameters;
+}
+
+// Of a wide matrix.
+int cusolverDnDgesvdj(void *handle, int job, int economy, int m, int n, double *a, int lda, double *values, double *u,
+                      int ldu, double *v, int ldv, const double *workspace, int elements, int *info,
+                      const void *parameters) {
+    *info = cusolverDnDgesvdj_bufferSize(handle, job, economy, m, n, a, lda, values, u, ldu, v, ldv, &elements,
+                                         parameters) ||
+            !workspace || !is_normal(a, m, n);
+    memset(a, 0, sizeof(double) * m * n);
+    values[m - 1] = u[m * m - 1] = v[n * m - 1] = 0;
+    return *info;
+}
+
 int cusolverDnCreate(cublasHandle_t *handle) { return (int)cublasCreate_v2(handle); }
 #pragma GCC visibility pop

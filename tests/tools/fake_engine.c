@@ -55,6 +55,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     if (stream || !product->a.data || !product->b.data || !product->d.data) return SUNZI_DRIVER_ERROR;
     if (sunzi_is_on_system(request->operation) && !request->system.info) return SUNZI_DRIVER_ERROR;
     if (sunzi_predict(request, tuning).status != SUNZI_OK) return SUNZI_NO_MEMORY;
+    if (request->system.findings) request->system.findings->residual = 21;
     if (!ticket) return SUNZI_OK;
     *ticket = malloc(sizeof **ticket);
     if (!*ticket) return SUNZI_NO_MEMORY;

@@ -37,6 +37,13 @@ static void bench_gives_lapack_valid_input_and_prints_each_prediction(void **sta
     assert_contains(output, " predicted_sunzi_ms=1.000\n");
 }
 
+static void bench_restores_a_pencil_and_gives_jacobi_its_parameters(void **state) {
+    (void)state;
+    expect("sunzi-fake bench dsygvd:40x0 dgesvdj:30x50", 0, "shape=dsygvd:40x0 ");
+    assert_contains(output, "shape=dgesvdj:30x50 ");
+    assert_contains(output, " error=21 ");
+}
+
 static void bench_goes_on_after_a_shape_that_does_not_fit(void **state) {
     (void)state;
     expect("sunzi-fake bench --workspace 4K z:2000000000 d:128 d:64", 1, "shape=d:64 ");
@@ -72,6 +79,7 @@ int main(void) {
         cmocka_unit_test(bench_holds_no_call_by_digits_to_the_residues_work),
         cmocka_unit_test(bench_takes_batches_and_other_routines),
         cmocka_unit_test(bench_gives_lapack_valid_input_and_prints_each_prediction),
+        cmocka_unit_test(bench_restores_a_pencil_and_gives_jacobi_its_parameters),
         cmocka_unit_test(bench_goes_on_after_a_shape_that_does_not_fit),
         cmocka_unit_test(a_saved_calibration_is_in_force),
         cmocka_unit_test(info_checks_that_the_kernels_load),

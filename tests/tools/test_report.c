@@ -50,6 +50,11 @@ static void flops_come_from_the_routine_or_from_the_line(void **state) {
         {"cusolverDnXgetrf type=d m=600 n=300 k=300", "4.5e+07"},
         {"cusolverDnZgeqrf type=z m=300 n=600 k=300", "3.6e+08"},
         {"cusolverDnDormqr type=d m=600 n=10 k=100", "2.2e+06"},
+        {"cusolverDnXsyevd type=d m=300 n=300 k=300 vectors=0", "3.6e+07"},
+        {"cusolverDnZheevdx type=z m=300 n=300 k=300 vectors=100", "2.52e+08"},
+        {"cusolverDnDsygvd type=d m=300 n=300 k=300 vectors=300", "1.89e+08"},
+        {"cusolverDnDgesvdj type=d m=300 n=600 k=300 vectors=0", "1.8e+08"},
+        {"cusolverDnXgesvd type=d m=300 n=300 k=300 vectors=300", "1.8e+08"},
         {"cublasDgetriBatched type=d m=30 n=30 k=30 batch=10", "3.6e+05"},
         {"cublasDgemmGroupedBatched type=d m=20 n=10 k=10 batch=2 groups=3 flops=1.000e+04", "1e+04"},
         {"cublasDsyrkOfALaterVersion type=d m=9 n=9 k=9", "0"}};
@@ -114,6 +119,17 @@ static void assert_printed(const char *name, double milliseconds) {
 
 #define PROJECT "sunzi report --device 'RTX 4060' "
 #define FORWARDED(call, reason) "sunzi: call=" call " path=forwarded reason=" reason " host=a pid=1\n"
+
+static void a_projection_knows_the_vectors_and_keeps_a_declined_call_forwarded(void **state) {
+    (void)state;
+    expect("sunzi explain --device 'RTX 4060' dsyevdx 4096 100", 0, "path=emulated");
+    const double native = printed("native_ms=");
+    write_call("cusolverDnXsyevdx" LARGE " vectors=100", "repaired=1");
+    expect(PROJECT "log | tr -s ' '", 0, " d:4096x4096x4096 v100 emulated faster\n");
+    assert_printed("native_ms=", native);
+    write_file("log", FORWARDED("cusolverDnXsyevd" LARGE " vectors=4096", "not-finite"));
+    expect(PROJECT "log | tr -s ' '", 0, " v4096 forwarded not-finite\n");
+}
 
 static void a_projection_adds_up_what_explain_predicts(void **state) {
     (void)state;
@@ -241,6 +257,7 @@ int main(void) {
         cmocka_unit_test(flops_come_from_the_routine_or_from_the_line),
         cmocka_unit_test(replays_and_unseen_routines_are_counted),
         cmocka_unit_test(the_norm_bound_is_suggested_only_where_it_would_help),
+        cmocka_unit_test(a_projection_knows_the_vectors_and_keeps_a_declined_call_forwarded),
         cmocka_unit_test(a_projection_adds_up_what_explain_predicts),
         cmocka_unit_test(a_projection_counts_a_forwarded_routines_products_once),
         cmocka_unit_test(a_projection_says_what_it_leaves_out),

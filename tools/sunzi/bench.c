@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/cpu.h"
@@ -44,6 +45,7 @@ static struct sunzi_shape read_shape(const char *text) {
     for (; count < strlen(row->sizes) && tolower((unsigned char)*at) == 'x'; count++)
         sizes[count] = read_number(&at, text, row->sizes[count] == 'V' ? 0 : 1);
     if (*at == '/') shape.batch = read_number(&at, text, 1);
+    if (count == 2 && sunzi_is_svd(shape.routine)) sizes[count++] = MIN(sizes[0], sizes[1]); // thin
     if (*at || (count != 1 && count != strlen(row->sizes))) bad_shape(text);
     set_sizes(&shape, sizes);
     if (sunzi_is_lapack(shape.routine)) require_lapack_call(&shape);
