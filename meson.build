@@ -4,7 +4,9 @@ project('sunzi', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.0'
 
 cc = meson.get_compiler('c')
 # The C model must round as the kernels do, so no multiply and add may be fused behind its back.
-add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fvisibility=hidden', '-Wshadow', language: 'c')
+# -fno-math-errno keeps a square root an instruction, so that the libraries need no libm.
+add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '-fvisibility=hidden', '-Wshadow',
+                      language: 'c')
 root = include_directories('.')
 
 nvcc = find_program(get_option('nvcc'))

@@ -1,4 +1,4 @@
-# Pure functions. -fno-math-errno keeps sqrtf an instruction, so that the engine needs no libm.
+# Pure functions.
 planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'plan/layout.c', 'plan/memo.c',
                          'plan/plan.c', 'plan/prepare.c', 'plan/route.c', 'plan/traits.c', 'routines/cholesky.c',
                          'routines/invert.c', 'routines/lu.c', 'routines/multiply.c', 'routines/operations.c',
@@ -7,8 +7,7 @@ planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'p
 planning_sources += files('routines/verify.c')
 planning_sources += files('routines/band.c', 'routines/bulges.c', 'routines/conquer.c', 'routines/eigen.c',
                           'routines/eigen_check.c')
-planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true,
-                          c_args: '-fno-math-errno')
+planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true)
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
 
 emu_sources = files('device/backing.c', 'device/context.c', 'device/device.c', 'device/diagnosis.c', 'device/driver.c',

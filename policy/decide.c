@@ -4,6 +4,8 @@
 static const double TOO_FEW_SECONDS = 8e-6;
 // Even at 0.07 TFLOP/s, under a third of an RTX 4060's FP64 rate, a native call of fewer flops takes less than that.
 static const double TOO_FEW_FLOPS = 2e5;
+// The many small products of a factorisation are predicted less well than one large one.
+static const double LEAST_LAPACK_GAIN = 1.1;
 // A spectral routine's time depends on its data, and one that is declined is paid for twice. So it must be predicted to
 // gain this much. Under this order, launches and waits for the host are most of its time, and are predicted worst.
 static const double LEAST_SPECTRAL_GAIN = 1.15;
@@ -45,6 +47,11 @@ bool sunzi_is_too_small(const struct sunzi_card *card, const struct sunzi_shape 
     return shape->m < card->min_size || shape->n < card->min_size || shape->k < card->min_size;
 }
 
+static double least_gain_of(enum sunzi_routine routine) {
+    if (sunzi_is_spectral(routine)) return LEAST_SPECTRAL_GAIN;
+    return sunzi_is_lapack(routine) ? LEAST_LAPACK_GAIN : 1;
+}
+
 static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunzi_shape *shape, int moduli,
                                 double emulated_seconds) {
     if (card->options.mode == SUNZI_MODE_OFF) return SUNZI_REASON_OFF;
@@ -52,7 +59,7 @@ static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunz
     if (card->options.mode == SUNZI_MODE_FORCE) return SUNZI_REASON_FORCED;
 
     bool accuracy = sunzi_wants_accuracy(&card->options);
-    const double least_gain = sunzi_is_spectral(shape->routine) ? LEAST_SPECTRAL_GAIN : 1;
+    const double least_gain = least_gain_of(shape->routine);
     if (!accuracy && (cannot_gain(card, shape) || least_gain * emulated_seconds >= sunzi_forwarded_time(card, shape)))
         return sunzi_no_gain(shape);
     if (sunzi_is_too_small(card, shape)) return SUNZI_REASON_LIMIT;

@@ -1,5 +1,6 @@
 #include "policy/native.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 static const double NATIVE_FIXED = 5e-6; // seconds a call, fitted to `sunzi bench` on an H100 and an H200
@@ -7,31 +8,33 @@ static const double NATIVE_FIXED = 5e-6; // seconds a call, fitted to `sunzi ben
 static const double MULTIPLY_SHARE = 0.75;
 enum { HIGHEST_BREAK_EVEN = 1000 };
 
-// What the libraries' LAPACK routines take beside their flops, and what they hand to cuBLAS. BLAS has zeros.
+// What the libraries' LAPACK routines take beside their flops, and what they hand to cuBLAS. BLAS has zeros. The times
+// and rates are fitted to `sunzi bench` on an H200.
 static const struct library_routine {
-    double seconds_a_column;       // of k, whose steps wait for each other
-    double batch_seconds_a_column; // the same for a batch, whose members take each step together
-    double fp64_share;             // of the flops, which its own kernels do at SHARE_ORDER; a batch's do them all
-    double efficiency;             // of the other flops, against a large emulated product; 0 if there are none
+    double seconds_a_column; // of k, whose steps wait for each other
+    double growth;           // of that, for each unit of the square root of m
+    double batch_rate;       // the most flops a second of one multiprocessor in a batch, or 0 for no such limit
+    double fp64_share;       // of the flops, which its own kernels do at SHARE_ORDER; a batch's do them all
+    double efficiency;       // of the other flops, against a large emulated product; 0 if there are none
 } library_routines[SUNZI_FORMS] = {
     // clang-format off
-    [SUNZI_FORM_POTRF] = {.seconds_a_column = 0.3e-6, .batch_seconds_a_column = 0.3e-6, .fp64_share = 1},
-    [SUNZI_FORM_POTRS] = {.fp64_share = 0.023, .efficiency = 0.8},
-    [SUNZI_FORM_POTRI] = {.seconds_a_column = 1.0e-6, .fp64_share = 0.101, .efficiency = 0.3},
-    [SUNZI_FORM_TRTRI] = {.seconds_a_column = 0.5e-6, .fp64_share = 0.171, .efficiency = 0.3},
-    [SUNZI_FORM_GETRF] = {.seconds_a_column = 3.8e-6, .batch_seconds_a_column = 0.5e-6, .fp64_share = 0.032,
-                          .efficiency = 0.3},
-    [SUNZI_FORM_GETRS] = {.fp64_share = 0.022, .efficiency = 0.8},
-    [SUNZI_FORM_GETRI] = {.fp64_share = 1},
-    [SUNZI_FORM_GEQRF] = {.seconds_a_column = 9.5e-6, .fp64_share = 0.045, .efficiency = 0.17},
-    [SUNZI_FORM_ORGQR] = {.seconds_a_column = 1.5e-6, .fp64_share = 0.045, .efficiency = 0.17},
-    [SUNZI_FORM_ORMQR] = {.seconds_a_column = 1.5e-6, .fp64_share = 0.045, .efficiency = 0.17},
+    [SUNZI_FORM_POTRF] = {.seconds_a_column = 0.33e-6, .batch_rate = 42e9, .fp64_share = 1},
+    [SUNZI_FORM_POTRS] = {.batch_rate = 9e9, .fp64_share = 0.023, .efficiency = 0.8},
+    [SUNZI_FORM_POTRI] = {.growth = 0.037e-6, .fp64_share = 0.101, .efficiency = 0.3},
+    [SUNZI_FORM_TRTRI] = {.growth = 0.030e-6, .fp64_share = 0.171, .efficiency = 0.3},
+    [SUNZI_FORM_GETRF] = {.seconds_a_column = 1.15e-6, .growth = 0.029e-6, .batch_rate = 8e9, .fp64_share = 0.032,
+                          .efficiency = 0.2},
+    [SUNZI_FORM_GETRS] = {.batch_rate = 9e9, .fp64_share = 0.022, .efficiency = 0.8},
+    [SUNZI_FORM_GETRI] = {.batch_rate = 9e9, .fp64_share = 1},
+    [SUNZI_FORM_GEQRF] = {.seconds_a_column = 1.7e-6, .growth = 0.06e-6, .fp64_share = 0.045, .efficiency = 0.12},
+    [SUNZI_FORM_ORGQR] = {.seconds_a_column = 0.77e-6, .fp64_share = 0.045, .efficiency = 0.12},
+    [SUNZI_FORM_ORMQR] = {.seconds_a_column = 0.62e-6, .fp64_share = 0.045, .efficiency = 0.12},
     // clang-format on
 };
 
 // A routine keeps blocks of a fixed width for itself, so its share falls as 1 / k.
 static const double SHARE_ORDER = 4096;
-static const double COMPLEX_STEP = 1.3; // how much longer a complex column takes
+static const double COMPLEX_STEP = 1.2; // how much longer a complex column takes
 // Ordinary data takes 14 moduli. A complex multiply-add is four real ones, and takes two products for each of 15.
 static const double INT8_OPERATIONS_A_FLOP[2] = {14, 2 * 15 / 4.0};
 
@@ -103,12 +106,16 @@ static const struct library_routine *routine_of(const struct sunzi_shape *shape)
 
 static double waiting_time(const struct sunzi_shape *shape) {
     const struct library_routine *routine = routine_of(shape);
-    const double seconds = shape->batch > 1 ? routine->batch_seconds_a_column : routine->seconds_a_column;
+    if (shape->batch > 1) return 0; // its members fill the waits
+    const double seconds = routine->seconds_a_column + routine->growth * sqrt((double)shape->m);
     return (double)shape->k * seconds * (shape->is_complex ? COMPLEX_STEP : 1);
 }
 
 static double computing_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
-    return library_flops(shape) / card->fp64_rate;
+    const double batch_rate = shape->batch > 1 ? routine_of(shape)->batch_rate * card->multiprocessors : 0;
+    const double rate =
+        batch_rate > 0 ? MIN(batch_rate * parts_of(shape) * parts_of(shape), card->fp64_rate) : card->fp64_rate;
+    return library_flops(shape) / rate;
 }
 
 static double moving_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
