@@ -107,7 +107,8 @@ struct sunzi_range {
 // As LAPACK's `itype` numbers them. The vectors have X' B X = I in the first two, and X' B^-1 X = I in the third.
 enum sunzi_pencil { SUNZI_AX_IS_LBX = 1, SUNZI_ABX_IS_LX, SUNZI_BAX_IS_LX };
 
-// From best to worst. The last three come with SUNZI_DECLINED.
+// From best to worst. The last three come with SUNZI_DECLINED. An SVD also fails its check if the matrix is graded in a
+// way that would cost its small values their digits.
 enum sunzi_verdict { SUNZI_PASSED, SUNZI_REPAIRED, SUNZI_NOT_FINITE, SUNZI_NOT_DEFINITE, SUNZI_FAILED_CHECK };
 
 // What an operation saw in its data: the worst over a batch.

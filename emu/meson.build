@@ -7,6 +7,7 @@ planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'p
 planning_sources += files('routines/verify.c')
 planning_sources += files('routines/band.c', 'routines/bulges.c', 'routines/conquer.c', 'routines/eigen.c',
                           'routines/eigen_check.c')
+planning_sources += files('routines/polar.c', 'routines/svd.c', 'routines/svd_check.c', 'routines/svd_graded.c')
 planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true)
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
 
@@ -21,5 +22,6 @@ emu_dep = declare_dependency(link_with: emu, include_directories: root,
 model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/lu.c', 'model/model.c',
                       'model/moves.c', 'model/product.c', 'model/qr.c', 'model/refine.c', 'model/spectra.c')
 model_sources += files('model/probes.c')
+model_sources += files('model/singular.c')
 model = static_library('model', model_sources, constants, include_directories: root, link_with: planning, pic: true)
 model_dep = declare_dependency(link_with: model, include_directories: root, dependencies: libm)

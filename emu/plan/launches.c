@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "emu/plan/cost.h"
+#include "emu/plan/singular.h"
 #include "emu/plan/spectra.h"
 
 enum { SECTOR_BYTES = 32 }; // the least that the card reads or writes

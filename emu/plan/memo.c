@@ -62,6 +62,9 @@ void sunzi_key_add_product(struct key *key, const struct sunzi_product *p) {
               is_same_view(&p->a, &b_transposed, p->batch));
 }
 
+// None, thin or full: with A's size, that gives the view's.
+static int vectors_in(const struct sunzi_view *x) { return !x->columns ? 0 : x->columns < x->rows ? 1 : 2; }
+
 void sunzi_key_add_system(struct key *key, const struct sunzi_system *system) {
     add_view(key, &system->a);
     add_view(key, &system->b);
@@ -69,6 +72,7 @@ void sunzi_key_add_system(struct key *key, const struct sunzi_system *system) {
     ADD_BYTES(key, system->pivots.rows != NULL, system->transposes, system->conjugates, system->info_count > 0);
     ADD_BYTES(key, system->range.kind, system->pencil, system->wants_vectors);
     sunzi_key_add(key, system->range.kind == SUNZI_BY_INDEX ? system->range.count : 0);
+    ADD_BYTES(key, vectors_in(&system->u), vectors_in(&system->v), system->is_normwise);
 }
 
 // The key's own, or the vacant one where it belongs.

@@ -53,6 +53,7 @@ static bool is_too_large(const struct sunzi_request *request) {
     const struct sunzi_view *a = &request->system.a;
     const struct sunzi_view *b = &request->system.b;
     if (sunzi_looks_at_data(request->operation) && a->members > MOST_MEMBERS_IN_TURN) return true;
+    if (MAX(request->system.u.columns, request->system.v.columns) > LARGEST_TRIANGLE) return true;
     return MIN(a->rows, a->columns) > LARGEST_TRIANGLE || has_too_many_lines(a->rows, a->columns, a->members) ||
            has_too_many_lines(b->rows, b->columns, b->members);
 }

@@ -6,6 +6,7 @@
 #include "emu/engine.h"
 #include "ptx/eigen/checks.h"
 #include "ptx/eigen/divide.h"
+#include "ptx/eigen/singular.h"
 #include "ptx/eigen/weave.h"
 #include "ptx/lapack/block.h"
 #include "ptx/lapack/lu.h"

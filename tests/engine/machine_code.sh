@@ -28,6 +28,7 @@ done | awk '
         allowed = kernel ~ /^(fp64_|substitute_|cholesky_|lu_|qr_|invert_tau|copy|probe_product|judge|understudy|sample|verify|report)/
         allowed += kernel ~ /^(chase_|weave_|tear|sort_strings|deflate|find_roots|correct_weights|normalise|mixing)/
         allowed += kernel ~ /^(small_product|rescale|column_moments|summary|probing|judging|turning)/
+        allowed += kernel ~ /^(column_norms|blending|twisting)/
         allowed += kernel ~ /^local_/ && origin ~ /\/(result|fallback)\.h/
         allowed += kernel ~ /^reconstruct_/ && origin ~ /\/(result|fallback|spikes)\.h/
         # A step that digits cannot do goes to the FP64 tensor cores.
