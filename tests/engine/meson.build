@@ -40,6 +40,12 @@ test('gpu_spectra', executable('gpu_spectra', 'gpu_spectra.c', link_with: on_gpu
                                dependencies: [spectra, emu_dep, cuda_libs]),
      suite: 'gpu', is_parallel: false, timeout: 600)
 
+# Both stand between a walk and its visitor: one to plant faults, and the other to find the first look that differs.
+singular = declare_dependency(sources: 'singular.c', link_args: '-Wl,--wrap=sunzi_walk', dependencies: problems)
+test('svd', executable('test_svd', 'test_svd.c', dependencies: singular), suite: 'engine', timeout: 300)
+test('gpu_svd', executable('gpu_svd', 'gpu_svd.c', link_with: on_gpu, dependencies: [singular, emu_dep, cuda_libs]),
+     suite: 'gpu', is_parallel: false, timeout: 600)
+
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')
 
 reference = static_library('reference', 'dense.c', 'reference.c', dependencies: [problems, dependency('dl')])
