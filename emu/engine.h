@@ -76,6 +76,10 @@ enum sunzi_operation {
     SUNZI_FORM_Q,
     // ORMQR. A holds the reflectors, and B becomes op(Q) B. For B op(Q), transpose both.
     SUNZI_APPLY_Q,
+    // SYGST. The Hermitian A becomes the standard form of its `pencil` with a matrix whose Cholesky factor is B.
+    SUNZI_REDUCE_PENCIL,
+    // B becomes what the view A stands for, with which it shares no memory.
+    SUNZI_COPY,
     // The rest look at their data. They wait for the stream, and give SUNZI_CAPTURE under capture. They write nothing
     // of the caller's until every member's result has passed its check, and then only queue the copies.
     //

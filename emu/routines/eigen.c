@@ -157,6 +157,10 @@ static void make_standard(struct walk *walk, const struct sunzi_system *system, 
     walk->stacked = stacked;
 }
 
+void sunzi_walk_reduce_pencil(struct walk *walk, const struct sunzi_system *system) {
+    make_standard(walk, system, system->b.at.stored == SUNZI_LOWER ? system->b : adjoint(system->b), system->a);
+}
+
 void sunzi_walk_eigen_pencil(struct walk *walk, const struct sunzi_system *system) {
     const int64_t order = system->a.rows;
     // L and C share one matrix with a row to spare.

@@ -25,6 +25,8 @@ static void copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to
 void sunzi_copy(struct walk *walk, struct sunzi_view from, struct sunzi_view to) { copy(walk, from, to, COPY_ALL); }
 void sunzi_add(struct walk *walk, struct sunzi_view from, struct sunzi_view to) { copy(walk, from, to, COPY_ADDING); }
 
+void sunzi_walk_copy(struct walk *walk, const struct sunzi_system *system) { sunzi_copy(walk, system->a, system->b); }
+
 void sunzi_set_identity(struct walk *walk, struct sunzi_view x, int64_t first_one) {
     if (!is_empty(x)) add_identity(walk, (struct identity){x, (int32_t)first_one});
 }
