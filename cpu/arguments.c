@@ -2,11 +2,6 @@
 
 #include <string.h>
 
-#if defined(__x86_64__)
-enum { WORD_REGISTERS = 6 };
-#else
-enum { WORD_REGISTERS = 8 };
-#endif
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
                "a pointer to a 64-bit integer serves as one to a 32-bit one");
 
@@ -52,10 +47,6 @@ static bool is_double(const struct cpu_entry *entry, int parameter) {
     return is_cblas(entry) && is_real_scalar(entry, parameter);
 }
 
-static uint64_t word_at(const struct cpu_registers *registers, const uint64_t *stack, int place) {
-    return place < WORD_REGISTERS ? registers->words[place] : stack[place - WORD_REGISTERS];
-}
-
 static char letter_of(const struct cpu_entry *entry, int parameter, uint64_t word) {
     if (is_cblas(entry)) {
         const uint32_t index = (uint32_t)word - (uint32_t)enums[parameter].first;
@@ -83,7 +74,7 @@ void cpu_gather(const struct cpu_entry *entry, const struct cpu_registers *regis
     int count = is_cblas(entry);
     for (const uint8_t *parameter = list_of(entry); *parameter; parameter++) count += !is_double(entry, *parameter);
     fill_stock(arguments);
-    for (int i = 0; i < count; i++) arguments->words[i] = word_at(registers, stack, i);
+    for (int i = 0; i < count; i++) arguments->words[i] = cpu_word_at(registers, stack, i);
     for (int i = 0; i < 2; i++) arguments->doubles[i] = registers->vectors[i][0];
 }
 
@@ -95,11 +86,12 @@ struct sunzi_shape cpu_read_shape(const struct cpu_entry *entry, int bits, const
     const int first = is_cblas(entry);
     for (int i = 0; list[i] != ALPHA; i++) {
         if (is_letter(list[i])) continue;
-        const int64_t size = integer_of(entry, bits, word_at(registers, stack, first + i));
+        const int64_t size = integer_of(entry, bits, cpu_word_at(registers, stack, first + i));
         *(list[i] == M ? &shape.m : list[i] == N ? &shape.n : &shape.k) = size;
     }
     if (list[0] == UPLO) shape.m = shape.n;
-    if (list[0] == SIDE) shape.k = letter_of(entry, SIDE, word_at(registers, stack, first)) == 'R' ? shape.n : shape.m;
+    if (list[0] == SIDE)
+        shape.k = letter_of(entry, SIDE, cpu_word_at(registers, stack, first)) == 'R' ? shape.n : shape.m;
     return shape;
 }
 

@@ -14,6 +14,15 @@ struct cpu_registers {
     uint64_t words[9];
 };
 
+static inline uint64_t cpu_word_at(const struct cpu_registers *registers, const uint64_t *stack, int place) {
+#if defined(__x86_64__)
+    enum { WORD_REGISTERS = 6 };
+#else
+    enum { WORD_REGISTERS = 8 };
+#endif
+    return place < WORD_REGISTERS ? registers->words[place] : stack[place - WORD_REGISTERS];
+}
+
 enum { CPU_MOST_WORDS = 15 }; // TRSM's 11, and the lengths of its four strings
 
 struct cpu_arguments {

@@ -84,6 +84,8 @@ static bool decide(struct cpu_attempt *attempt) {
 static enum sunzi_reason why_unfinished(const struct cpu_offload *offload) {
     if (offload->was_busy) return SUNZI_REASON_BUSY;
     if (offload->report.status != SUNZI_OK) return sunzi_refusal(offload->report.status);
+    if (offload->report.stop == CPU_STOP_DATA) return SUNZI_REASON_DATA;
+    if (offload->report.stop == CPU_STOP_CHECK) return SUNZI_REASON_CHECK_FAILED;
     return offload->report.stop == CPU_STOP_RESULT ? SUNZI_REASON_FP_EXCEPTION : SUNZI_REASON_FP_MODE;
 }
 

@@ -10,7 +10,7 @@
 // the arguments that are not in registers, and `caller` is the return address.
 void *cpu_dispatch(int number, struct cpu_registers *registers, const uint64_t *stack, const void *caller);
 
-// The same for a call of the BLAS, in intercept.c.
+// The same for a call of the BLAS or LAPACK, in intercept.c.
 void *cpu_intercept(enum cpu_entry_id id, const struct cpu_blas *blas, const struct cpu_registers *registers,
                     const uint64_t *stack, const void *caller);
 

@@ -63,6 +63,18 @@ static int width_of(const struct cpu_spelling *spelling, void *idamax) {
     return bits;
 }
 
+// ILAVER writes three small numbers, which leave the high words alone in 32 bits.
+static int width_of_lapack(void *ilaver) {
+    int64_t major = -1, minor = -1, patch = -1;
+    ((void (*)(int64_t *, int64_t *, int64_t *))ilaver)(&major, &minor, &patch);
+    if ((int32_t)major < 1) return 0;
+    return major < 0 ? 32 : 64;
+}
+
+static const char *probe_of(const struct cpu_entry *entry) {
+    return sunzi_is_lapack(entry->routine) ? entry->spelling->ilaver : entry->spelling->idamax;
+}
+
 // Many a program has a `dgemm` of its own, and ACML's takes its sizes by value. MKL's and BLIS's are Fortran's.
 static bool has_bare_names(const struct sunzi_object *object) {
     return sunzi_definition(object, "MKL_Get_Version", NULL) ||
@@ -73,7 +85,7 @@ bool cpu_is_blas(const struct cpu_entry *entry, const struct sunzi_object *objec
     const struct cpu_spelling *spelling = entry->spelling;
     if (!sunzi_definition(object, entry->name, NULL)) return false;
     if (spelling->api == CPU_API_BARE && !has_bare_names(object)) return false;
-    return spelling->bits || sunzi_definition(object, spelling->idamax, NULL);
+    return spelling->bits || sunzi_definition(object, probe_of(entry), NULL);
 }
 
 struct cpu_blas cpu_examine(const struct cpu_entry *entry, void *function) {
@@ -81,7 +93,11 @@ struct cpu_blas cpu_examine(const struct cpu_entry *entry, void *function) {
     const struct sunzi_object object = sunzi_object_at(function);
     struct cpu_blas blas = {.function = function};
     if (!cpu_is_blas(entry, &object)) return blas;
-    blas.gemm = sunzi_definition(&object, cpu_gemm_beside(entry)->name, NULL);
-    blas.bits = spelling->bits ? spelling->bits : width_of(spelling, sunzi_definition(&object, spelling->idamax, NULL));
+    const bool is_lapack = sunzi_is_lapack(entry->routine);
+    if (!is_lapack) blas.gemm = sunzi_definition(&object, cpu_gemm_beside(entry)->name, NULL);
+    blas.bits = spelling->bits;
+    if (blas.bits) return blas;
+    void *probe = sunzi_definition(&object, probe_of(entry), NULL);
+    blas.bits = is_lapack ? width_of_lapack(probe) : width_of(spelling, probe);
     return blas;
 }

@@ -1,4 +1,4 @@
-// One routine of one of the program's BLAS libraries.
+// One routine of one of the program's BLAS or LAPACK libraries.
 #ifndef SUNZI_CPU_BLAS_H
 #define SUNZI_CPU_BLAS_H
 
@@ -7,7 +7,7 @@
 
 struct cpu_blas {
     void *function;
-    void *gemm; // of the same library, type and spelling, with which it can finish a call; or null
+    void *gemm; // of the same library, type and spelling, with which it can finish a BLAS call; or null
     int bits;   // of its integers, or 0 if they or the function itself are not known, and no argument may be read
     void *_Atomic *thread_counter; // where cpu_threads_of keeps what it has found; null from cpu_examine
 };

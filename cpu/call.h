@@ -21,6 +21,9 @@ struct cpu_call {
     int64_t m, n, k;
     struct cpu_matrix a, b, c;
     double alpha[2], beta[2];
+    // A LAPACK call is never cut into parts. It has only its shape here, for the decision.
+    int64_t vectors;
+    const struct cpu_lapack *lapack;
 };
 
 // The stored entries that a call reads or writes of one matrix.
@@ -51,8 +54,13 @@ static inline size_t cpu_packed_bytes(const struct cpu_block *block) {
     return (size_t)block->height * (size_t)block->width * block->element_bytes;
 }
 static inline struct sunzi_shape cpu_shape_of(const struct cpu_call *call) {
-    return (struct sunzi_shape){
-        .m = call->m, .n = call->n, .k = call->k, .batch = 1, .routine = call->routine, .is_complex = call->is_complex};
+    return (struct sunzi_shape){.m = call->m,
+                                .n = call->n,
+                                .k = call->k,
+                                .batch = 1,
+                                .routine = call->routine,
+                                .is_complex = call->is_complex,
+                                .vectors = call->vectors};
 }
 
 struct cpu_block cpu_block_a(const struct cpu_call *call);

@@ -60,7 +60,10 @@ static void move(struct lane *lane, int64_t first, int64_t end) {
         const size_t bytes = (size_t)((bottom - top) * size);
         const int64_t packed = (start + top - copy->first) * size;
         if (copy->motion == CPU_PACK) memcpy(copy->buffer + packed, own, bytes);
-        if (copy->motion == CPU_TEST && !copy->test(own, bytes)) lane->has_failed = true;
+        if (copy->has_real_diagonal && top <= column && column < bottom)
+            ((double *)(copy->buffer + packed))[2 * (column - top) + 1] = 0;
+        if (copy->test && !copy->test(copy->motion == CPU_PACK ? copy->buffer + packed : own, bytes))
+            lane->has_failed = true;
         if (copy->motion == CPU_UNPACK) memcpy(own, copy->buffer + packed, bytes);
         if (copy->motion == CPU_TOUCH) touch(own, bytes);
     }

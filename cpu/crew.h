@@ -21,7 +21,8 @@ struct cpu_copy {
     struct cpu_block block;
     int64_t first, count;
     char *buffer;
-    cpu_test *test;
+    cpu_test *test;         // or null; packing may have one too
+    bool has_real_diagonal; // packing leaves out its imaginary parts, which may be anything
 };
 
 enum { CPU_LANES = 12 }; // copies that can be under way together
@@ -33,7 +34,7 @@ void cpu_crew_hire(int threads);
 void cpu_crew_post(int index, const struct cpu_copy *copy);
 bool cpu_crew_is_done(int lane);
 
-// For a test that is done: whether every entry passed.
+// For a copy that is done: whether every entry passed.
 bool cpu_crew_has_passed(int lane);
 
 // Tests a whole block, and waits for the answer. No copy may be under way.

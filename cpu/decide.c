@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "cpu/lapack/recipe.h"
 #include "shim/common/bridge.h"
 
 // Waking the threads, and one round trip to the card.
@@ -73,9 +74,31 @@ static struct cpu_forecast predict_pass(const struct cpu_pass *pass, const struc
     return forecast;
 }
 
+// Nothing overlaps, and the results are copied once more after they have all crossed.
+static struct cpu_forecast predict_lapack(const struct cpu_lapack *call, const struct cpu_order *order,
+                                          double link_rate) {
+    struct cpu_forecast forecast = {.status = SUNZI_NO_MEMORY};
+    if (sunzi_bytes(&call->shape) > (double)order->limits.card_bytes) return forecast; // so no size below overflows
+    struct cpu_recipe recipe;
+    cpu_draft_recipe(&recipe, call);
+    if (recipe.vacant - recipe.start > order->limits.card_bytes) return forecast;
+    forecast.status = SUNZI_OK;
+    for (int i = 0; i < recipe.request_count && forecast.status == SUNZI_OK; i++) {
+        const struct sunzi_forecast engine = sunzi_predict(&recipe.requests[i], &order->tuning);
+        forecast.status = engine.status;
+        forecast.card += engine.seconds;
+    }
+    const size_t bytes =
+        cpu_cargo_bytes(recipe.inputs, recipe.input_count) + 2 * cpu_cargo_bytes(recipe.results, recipe.result_count);
+    forecast.link = (double)bytes / link_rate;
+    forecast.total = 2 * PASS_SECONDS + forecast.link + forecast.card;
+    return forecast;
+}
+
 // The first part of each routine stands for the others, so that a million passes take no longer to predict than ten.
 // NOLINTNEXTLINE(misc-no-recursion)
 static struct cpu_forecast predict(const struct cpu_call *call, const struct cpu_order *order, double link_rate) {
+    if (call->lapack) return predict_lapack(call->lapack, order, link_rate);
     struct cpu_pass pass;
     struct cpu_call parts[CPU_MOST_PARTS];
     const int count = cpu_plan(call, &order->limits, &pass, parts);

@@ -15,16 +15,16 @@ struct cpu_screen {
 
 struct cpu_screen cpu_screen_of(const struct sunzi_config *config);
 
-// Whether sunzi_flops is exact for the shape, and so raises no flag. Below these sizes, the count is under 2^53.
+// Whether sunzi_flops is exact for a BLAS shape, and so raises no flag. Below these sizes, the count is under 2^53.
 static inline bool cpu_counts_exactly(const struct sunzi_shape *shape) {
     enum { SIZE_BITS = 16 };
     return (uint64_t)(shape->m | shape->n | shape->k) >> SIZE_BITS == 0;
 }
 
-// Whether the call has too few flops to gain anywhere. It raises no floating-point flag.
+// Whether the call has too few flops to gain anywhere. For the BLAS, it raises no floating-point flag.
 bool cpu_is_small(const struct sunzi_shape *shape);
 
-// True, with the reason, if the call is forwarded whatever the card and the host. It raises no floating-point flag.
+// True, with the reason, if the call is forwarded whatever the card and the host. It raises no more flags.
 bool cpu_screens_out(const struct cpu_screen *screen, const struct sunzi_shape *shape, enum sunzi_reason *reason);
 
 // The CPU's seconds for the call, if a card that took no time at all would beat them under these rates; otherwise 0.

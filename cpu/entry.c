@@ -2,10 +2,12 @@
 
 #define QUOTE(text) #text
 #define QUOTED(text) QUOTE(text)
-#define AS_SPELLING(SPELLING, prefix, CASE, suffix, API, bits, name, NAME)                                             \
-    static const struct cpu_spelling spelling_##SPELLING = {QUOTED(CPU_##CASE(prefix, name, NAME, suffix)),            \
+#define AS_SPELLING(SPELLING, prefix, CASE, suffix, API, bits, ...)                                                    \
+    static const struct cpu_spelling spelling_##SPELLING = {QUOTED(CPU_##CASE(prefix, idamax, IDAMAX, suffix)),        \
+                                                            QUOTED(CPU_##CASE(prefix, ilaver, ILAVER, suffix)),        \
                                                             CPU_API_##API, bits};
-CPU_SPELLINGS(AS_SPELLING, idamax, IDAMAX)
+CPU_SPELLINGS(AS_SPELLING, )
+CPU_INNER_SPELLINGS(AS_SPELLING, )
 
 const struct cpu_entry cpu_entries[CPU_ENTRIES] = {
 #define CPU_SYMBOL(symbol, ROUTINE, is_complex, SPELLING)                                                              \

@@ -8,13 +8,14 @@ enum cpu_entry_id {
 #define CPU_SYMBOL(symbol, ...) CPU_ENTRY_##symbol,
 #include "cpu/symbols.def"
 #undef CPU_SYMBOL
-    CPU_ENTRIES
+    CPU_ENTRIES,
+    CPU_BLAS_ENTRIES = CPU_ENTRY_dpotrf_ // LAPACK's come last
 };
 
 enum cpu_api { CPU_API_FORTRAN, CPU_API_CBLAS, CPU_API_BARE };
 
 struct cpu_spelling {
-    const char *idamax; // that routine, spelled this way
+    const char *idamax, *ilaver; // those routines, spelled this way
     enum cpu_api api;
     int bits; // of an integer, or 0 if the library must be asked
 };

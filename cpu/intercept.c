@@ -1,13 +1,12 @@
 // The one path of every call: screen, decide, and then offload or forward.
 #include <stdatomic.h>
 
-#include "base/clock.h"
 #include "cpu/arguments.h"
 #include "cpu/attempt.h"
 #include "cpu/binding.h"
+#include "cpu/lapack/intercept.h"
 #include "cpu/log.h"
 #include "cpu/shelter.h"
-#include "cpu/threads.h"
 #include "shim/common/settings.h"
 
 // Set while the program's BLAS does a call that we have judged, so that its calls to itself are left alone.
@@ -81,26 +80,11 @@ static void finish_on_cpu(struct destination to, const struct cpu_arguments *arg
     inside.frame = NULL;
 }
 
-static void log_attempt(struct destination to, const struct sunzi_shape *shape, const struct cpu_attempt *attempt,
-                        int64_t wall_ns) {
-    const struct cpu_offload *offload = &attempt->offload;
-    const enum cpu_entry_id id = to.entry - cpu_entries;
-    if (process.log == SUNZI_LOG_OFF && !(attempt->done && offload->wants_outcome)) return;
-    if (process.log == SUNZI_LOG_SUMMARY && cpu_count_small(id, shape, attempt->reason, wall_ns)) return;
-    struct sunzi_record record = {.shape = *shape,
-                                  .reason = attempt->reason,
-                                  .wall_ns = wall_ns,
-                                  .norm_bound = attempt->done && offload->order.tuning.norm_bound};
-    if (attempt->done) record.outcome = offload->report.outcome;
-    // Finding whom to ask waits for the loader, which a small call must not.
-    if (process.log == SUNZI_LOG_CALLS && !cpu_is_small(shape)) record.threads = cpu_threads_of(to.blas);
-    cpu_log(id, record);
-}
-
 // `reason` is the screen's, or SUNZI_REASONS. False for bad arguments, which are left for the stub to forward: the
 // xerbla of R or Octave does not return.
-static bool handle(struct destination to, const struct sunzi_shape *shape, const struct cpu_arguments *arguments,
-                   enum sunzi_reason reason) {
+static bool handle(const struct cpu_caller *from, const struct sunzi_shape *shape,
+                   const struct cpu_arguments *arguments, enum sunzi_reason reason) {
+    const struct destination to = {&cpu_entries[from->id], from->blas};
     struct cpu_call call;
     const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
     const enum sunzi_reason objection =
@@ -109,13 +93,13 @@ static bool handle(struct destination to, const struct sunzi_shape *shape, const
     struct cpu_attempt attempt = {&call, to.blas, process.screen.takes_small,
                                   .reason = objection == SUNZI_REASONS ? reason : objection};
     if (attempt.reason == SUNZI_REASON_INVALID) {
-        log_attempt(to, shape, &attempt, 0);
+        cpu_log_attempt(from, shape, &attempt, NULL);
         return false;
     }
-    const int64_t start_ns = sunzi_now_ns();
+    const struct cpu_mark start = cpu_mark();
     if (attempt.reason == SUNZI_REASONS) cpu_try_card(&attempt);
     if (!attempt.done) finish_on_cpu(to, arguments, &attempt);
-    log_attempt(to, shape, &attempt, sunzi_now_ns() - start_ns);
+    cpu_log_attempt(from, shape, &attempt, &start);
     return true;
 }
 
@@ -131,26 +115,35 @@ static bool is_counted(enum cpu_entry_id id, const struct cpu_blas *blas, const 
     return counted;
 }
 
+static void log_unread(const struct cpu_caller *from) {
+    const struct cpu_entry *entry = &cpu_entries[from->id];
+    const struct sunzi_shape unread = {.batch = 1, .routine = entry->routine, .is_complex = entry->is_complex};
+    cpu_log_attempt(from, &unread, &(struct cpu_attempt){.reason = SUNZI_REASON_UNSUPPORTED}, NULL);
+}
+
 void *cpu_intercept(enum cpu_entry_id id, const struct cpu_blas *blas, const struct cpu_registers *registers,
                     const uint64_t *stack, const void *caller) {
     const struct cpu_entry *entry = &cpu_entries[id];
     if (is_inside(stack, caller)) return blas->function;
     if (!started) start();
+    const struct cpu_caller from = {id, blas, process.log,
+                                    process.log != SUNZI_LOG_OFF && !cpu_is_within_lapack(stack, caller)};
+    if (process.screen.ban != SUNZI_REASONS && !from.logs_forwarding) return blas->function;
     if (!blas->bits) {
-        const struct sunzi_shape unread = {.batch = 1, .routine = entry->routine, .is_complex = entry->is_complex};
-        if (process.log != SUNZI_LOG_OFF)
-            cpu_log(id, (struct sunzi_record){.shape = unread, .reason = SUNZI_REASON_UNSUPPORTED});
+        log_unread(&from);
         return blas->function;
     }
+    if (id >= CPU_BLAS_ENTRIES)
+        return cpu_intercept_lapack(&from, &process.screen, registers, stack) ? NULL : blas->function;
     const struct sunzi_shape shape = cpu_read_shape(entry, blas->bits, registers, stack);
     enum sunzi_reason reason;
     if (!cpu_screens_out(&process.screen, &shape, &reason))
         reason = SUNZI_REASONS;
-    else if (process.log == SUNZI_LOG_OFF ||
+    else if (!from.logs_forwarding ||
              (process.log == SUNZI_LOG_SUMMARY && is_counted(id, blas, caller, &shape, reason)))
         return blas->function;
 
     struct cpu_arguments arguments;
     cpu_gather(entry, registers, stack, &arguments);
-    return handle((struct destination){entry, blas}, &shape, &arguments, reason) ? NULL : blas->function;
+    return handle(&from, &shape, &arguments, reason) ? NULL : blas->function;
 }

@@ -4,10 +4,12 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "cpu/decide.h"
 #include "cpu/shelter.h"
+#include "cpu/threads.h"
 #include "shim/common/journal.h"
 
 const char *sunzi_note_on_silence(void) { return NULL; }
@@ -39,12 +41,61 @@ static void add(enum cpu_entry_id id, struct sunzi_record *record) {
     journal()(record);
 }
 
-void cpu_log(enum cpu_entry_id id, struct sunzi_record record) {
+static _Thread_local struct {
+    struct cpu_forwarding forwarding;
+    int64_t logged_ns;
+    double logged_flops;
+} own __attribute__((tls_model("initial-exec")));
+
+struct cpu_forwarding cpu_begin_forwarding(const void *frame, const void *function) {
+    const struct cpu_forwarding outer = own.forwarding;
+    own.forwarding = (struct cpu_forwarding){frame, function};
+    return outer;
+}
+
+void cpu_end_forwarding(struct cpu_forwarding outer) { own.forwarding = outer; }
+
+// A call that is truly within comes from a deeper frame, and returns to that LAPACK, or to us if it was a tail call.
+bool cpu_is_within_lapack(const void *stack, const void *return_address) {
+    if ((uintptr_t)stack >= (uintptr_t)own.forwarding.frame) own.forwarding.frame = NULL;
+    if (!own.forwarding.frame) return false;
+    const char *path = sunzi_path_at(return_address);
+    return path == sunzi_path_at(own.forwarding.function) || path == sunzi_path_at(cpu_entries);
+}
+
+struct cpu_mark cpu_mark(void) {
+    return (struct cpu_mark){sunzi_now_ns(), own.logged_ns, own.logged_flops};
+}
+
+static void log_in_full(const struct cpu_caller *caller, struct sunzi_record *record, double flops_within) {
     const struct cpu_shelter shelter = cpu_take_shelter();
-    if (record.reason != SUNZI_REASON_INVALID && record.reason != SUNZI_REASON_EMPTY)
-        record.flops = sunzi_flops(&record.shape);
-    add(id, &record);
+    // Finding whom to ask waits for the loader, which a small call must not.
+    if (caller->log == SUNZI_LOG_CALLS && !cpu_is_small(&record->shape)) record->threads = cpu_threads_of(caller->blas);
+    if (record->reason != SUNZI_REASON_INVALID && record->reason != SUNZI_REASON_EMPTY)
+        record->flops = MAX(sunzi_flops(&record->shape) - flops_within, 0);
+    own.logged_flops += record->flops;
+    add(caller->id, record);
     cpu_leave_shelter(&shelter);
+}
+
+void cpu_log_attempt(const struct cpu_caller *caller, const struct sunzi_shape *shape,
+                     const struct cpu_attempt *attempt, const struct cpu_mark *start) {
+    const struct cpu_offload *offload = &attempt->offload;
+    if (!(attempt->done ? offload->wants_outcome : caller->logs_forwarding)) return;
+    const int64_t wall_ns = start ? sunzi_now_ns() - start->now_ns - (own.logged_ns - start->logged_ns) : 0;
+    own.logged_ns += wall_ns;
+    const struct sunzi_arithmetic programs = sunzi_use_plain_arithmetic();
+    const double flops_within = start ? own.logged_flops - start->logged_flops : 0;
+    const bool is_counted = caller->log == SUNZI_LOG_SUMMARY && flops_within == 0 &&
+                            cpu_count_small(caller->id, shape, attempt->reason, wall_ns);
+    sunzi_set_arithmetic(programs);
+    if (is_counted) return;
+    struct sunzi_record record = {.shape = *shape,
+                                  .reason = attempt->reason,
+                                  .wall_ns = wall_ns,
+                                  .norm_bound = attempt->done && offload->order.tuning.norm_bound};
+    if (attempt->done) record.outcome = offload->report.outcome;
+    log_in_full(caller, &record, flops_within);
 }
 
 enum { SHARDS = 64 };

@@ -1,6 +1,7 @@
 #include "cpu/offload.h"
 
 #include "cpu/crew.h"
+#include "cpu/lapack/trip.h"
 #include "cpu/signals.h"
 #include "shim/common/blas.h"
 
@@ -110,16 +111,20 @@ bool cpu_resume(const struct cpu_call *call, struct cpu_offload *offload) {
     if (!station) return false;
 
     struct cpu_limits *limits = &offload->order.limits;
-    struct footprint needs;
+    struct footprint needs = {0};
     CUresult result = cpu_station_enter(station, offload->ordinal);
-    if (!result) result = reserve(station, call, limits, !report->shipments, &needs);
+    if (!result && call->lapack) result = cpu_reserve_for_lapack(station, call->lapack, limits, &needs.card_bytes);
+    if (!result && !call->lapack) result = reserve(station, call, limits, !report->shipments, &needs);
     if (result) {
         report->status = result == CUDA_ERROR_OUT_OF_MEMORY ? SUNZI_NO_MEMORY : SUNZI_DRIVER_ERROR;
     } else {
         report->status = SUNZI_OK;
         if (needs.card_bytes >= THREADED_BYTES) cpu_crew_hire(offload->threads);
         report->seconds[CPU_WAIT_SETUP] += cpu_now() - start;
-        run_call(station, call, offload);
+        if (call->lapack)
+            cpu_run_lapack(station, call->lapack, offload);
+        else
+            run_call(station, call, offload);
     }
     if (report->status != SUNZI_OK) cpu_station_empty(station);
     cpu_station_leave(station);

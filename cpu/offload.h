@@ -20,8 +20,8 @@ struct cpu_offload {
     struct cpu_report report;
 };
 
-// Returns whether C is complete. If not, cpu_finish does the rest, given the limits and the report's shipments. Either
-// way the thread's CUDA context is as it was.
+// Returns whether the results are complete. If not, cpu_finish does the rest, given the limits and the report's
+// shipments, of which a LAPACK call has none. Either way the thread's CUDA context is as it was.
 bool cpu_offload(const struct cpu_call *call, struct cpu_offload *offload);
 
 // Goes on after CPU_STOP_SIGNAL, to the same bits. Nothing is held in between, so this need never be called.

@@ -190,7 +190,7 @@ static void send(struct pipeline *p, const struct cpu_block *block, CUdeviceptr 
         const size_t now = bytes - done < p->run->chunk_bytes ? bytes - done : p->run->chunk_bytes;
         p->chunks[slot] = (struct chunk){to + done, now};
         cpu_crew_post(CHUNK_LANES + slot, &(struct cpu_copy){CPU_PACK, *block, (int64_t)(done / size),
-                                                             (int64_t)(now / size), chunk_buffer(p, slot), NULL});
+                                                             (int64_t)(now / size), .buffer = chunk_buffer(p, slot)});
         queue_packed_chunks(p);
     }
     p->run->report->bytes_in += bytes;

@@ -22,6 +22,8 @@ enum cpu_stop {
     CPU_STOP_SIGNAL,   // so that a handler may run
     CPU_STOP_RESULT,   // a shipment failed its test, and was not written back
     CPU_STOP_OPERANDS, // they have numbers that the caller's arithmetic might flush to zero
+    CPU_STOP_DATA,     // only the program's LAPACK can say what is due for them
+    CPU_STOP_CHECK,    // the engine's result failed its own
 };
 
 // It adds up over a call's passes.

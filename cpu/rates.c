@@ -6,10 +6,21 @@
 // seen to keep up with; and of one thread that copies into fresh pages.
 static const double USUAL_LINK = 12e9, BEST_LINK = 25e9, LINK_A_THREAD = 3e9;
 
-// A routine that is not listed is as efficient as DGEMM.
+// A routine that is not listed is as efficient as DGEMM. LAPACK's are guesses for several cores, on the high side, so
+// that a doubtful call stays on the CPU. The spectral ones spend most of their time in products with a vector, and
+// those that iterate by QR in rotations that the flops leave out.
 static const double efficiencies[SUNZI_ROUTINES] = {
-    [SUNZI_ROUTINE_TRMM] = 0.9, [SUNZI_ROUTINE_TRSM] = 0.85, [SUNZI_ROUTINE_SYRK] = 0.9,
-    [SUNZI_ROUTINE_HERK] = 0.9, [SUNZI_ROUTINE_SYR2K] = 0.9, [SUNZI_ROUTINE_HER2K] = 0.9,
+#define OF(NAME) [SUNZI_ROUTINE_##NAME]
+    // clang-format off
+    OF(TRMM) = 0.9,   OF(TRSM) = 0.85,  OF(SYRK) = 0.9,   OF(HERK) = 0.9,   OF(SYR2K) = 0.9, OF(HER2K) = 0.9,
+    OF(POTRF) = 0.6,  OF(POTRS) = 0.85, OF(POTRI) = 0.5,  OF(POSV) = 0.7,   OF(TRTRS) = 0.85, OF(TRTRI) = 0.5,
+    OF(GETRF) = 0.5,  OF(GETRS) = 0.8,  OF(GETRI) = 0.4,  OF(GESV) = 0.6,
+    OF(GEQRF) = 0.3,  OF(ORGQR) = 0.35, OF(UNGQR) = 0.45, OF(ORMQR) = 0.4,  OF(UNMQR) = 0.5,
+    OF(GELS) = 0.25,  OF(GELSD) = 0.15, OF(SYGST) = 0.4,  OF(HEGST) = 0.5,
+    OF(SYEVD) = 0.2,  OF(HEEVD) = 0.25, OF(SYEVR) = 0.15, OF(HEEVR) = 0.2,  OF(SYEVX) = 0.1, OF(HEEVX) = 0.15,
+    OF(SYGVD) = 0.25, OF(HEGVD) = 0.3,  OF(SYGVX) = 0.15, OF(HEGVX) = 0.2,
+    OF(SYEV) = 0.1,   OF(HEEV) = 0.15,  OF(SYGV) = 0.15,  OF(HEGV) = 0.2,   OF(GESDD) = 0.15, OF(GESVD) = 0.1,
+    // clang-format on
 };
 
 double cpu_efficiency(enum sunzi_routine routine) { return efficiencies[routine] > 0 ? efficiencies[routine] : 1; }

@@ -9,8 +9,8 @@ enum {
     ONE = 0x3ff00000,
     INFINITE = 0x7ff00000,
     QUIET_NAN = 0x7ff80000,
-    // A term multiplies three numbers, and a sum has under 2^64 terms. So no sum reaches 2^(3 * 256 + 66), and each is a
-    // multiple of 2^(-3 * (256 + 52)).
+    // A term multiplies three numbers, and a sum has under 2^64 terms. So no sum reaches 2^(3 * 256 + 66), and each is
+    // a multiple of 2^(-3 * (256 + 52)).
     LARGE = ONE + 256 * BINADE,
     SMALL = ONE - 256 * BINADE,
 };
@@ -42,3 +42,11 @@ bool cpu_are_normal_or_zero(const char *values, size_t bytes) {
 bool cpu_are_not_huge(const char *values, size_t bytes) { return none_within(values, bytes, LARGE, QUIET_NAN); }
 
 bool cpu_are_not_tiny(const char *values, size_t bytes) { return none_within(values, bytes, 0, SMALL); }
+
+bool cpu_are_moderate(const char *values, size_t bytes) { return none_within(values, bytes, LARGE, MAGNITUDE + 1L); }
+
+bool cpu_are_moderate_and_normal(const char *values, size_t bytes) {
+    return cpu_are_moderate(values, bytes) && none_within(values, bytes, 0, BINADE);
+}
+
+bool cpu_are_tiny(const char *values, size_t bytes) { return none_within(values, bytes, SMALL, MAGNITUDE + 1L); }

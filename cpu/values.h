@@ -26,4 +26,7 @@ cpu_test cpu_are_finite, cpu_are_normal_or_zero;
 // they raise nothing. With the second, it cannot meet a subnormal number.
 cpu_test cpu_are_not_huge, cpu_are_not_tiny;
 
+// For LAPACK's operands. The first passes what is finite and far from overflow, and the last what is near underflow.
+cpu_test cpu_are_moderate, cpu_are_moderate_and_normal, cpu_are_tiny;
+
 #endif

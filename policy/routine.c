@@ -44,6 +44,13 @@ static double svd(double longer, double k, double vectors) {
     return reduction + 2 * trapezoid(longer, k) * vectors + 2 * trapezoid(k, k) * k;
 }
 
+// QR, and Q and R on the right-hand sides. The singular values add the reduction of R to a bidiagonal matrix.
+static struct counts least_squares(double m, double n, double sides, bool has_values) {
+    const double k = least(m, n), longer = m + n - k;
+    const double solving = 2 * shrinking_blocks(longer, k, k) + (2 * trapezoid(longer, k) + k * k / 2) * sides;
+    return (struct counts){solving + (has_values ? svd(k, k, 0) : 0), m * n + longer * sides};
+}
+
 static struct counts counts_of(const struct sunzi_shape *shape) {
     double m = (double)shape->m, n = (double)shape->n, k = (double)shape->k, v = (double)shape->vectors;
     switch (sunzi_routines[shape->routine].form) {
@@ -63,6 +70,12 @@ static struct counts counts_of(const struct sunzi_shape *shape) {
     case SUNZI_FORM_GEQRF:
     case SUNZI_FORM_ORGQR: return (struct counts){2 * shrinking_blocks(m, n, k), m * n};
     case SUNZI_FORM_ORMQR: return (struct counts){2 * trapezoid(m, k) * n, trapezoid(m, k) + m * n};
+    case SUNZI_FORM_TRTRS: return (struct counts){m * n * k / 2, triangle(k) + m * n};
+    case SUNZI_FORM_POSV: return (struct counts){n * n * n / 6 + n * n * k, triangle(n) + n * k};
+    case SUNZI_FORM_GESV: return (struct counts){n * n * n / 3 + n * n * k, n * n + n * k};
+    case SUNZI_FORM_GELS: return least_squares(m, n, k, false);
+    case SUNZI_FORM_GELSD: return least_squares(m, n, k, true);
+    case SUNZI_FORM_SYGST: return (struct counts){n * n * n / 2, 2 * triangle(n)};
     case SUNZI_FORM_SYEVD:
     case SUNZI_FORM_SYEVJ: return (struct counts){eigenproblem(shape), triangle(n) + n * v};
     case SUNZI_FORM_SYGVD:

@@ -31,6 +31,12 @@ enum sunzi_form {
     SUNZI_FORM_GEQRF, // as GETRF
     SUNZI_FORM_ORGQR, // m x n of a Q of k reflectors
     SUNZI_FORM_ORMQR, // a Q of order m and k reflectors, on n vectors
+    SUNZI_FORM_TRTRS, // as POTRS
+    SUNZI_FORM_POSV,  // m = n, and k right-hand sides
+    SUNZI_FORM_GESV,  // as POSV
+    SUNZI_FORM_GELS,  // an m x n matrix, and k right-hand sides
+    SUNZI_FORM_GELSD, // as GELS
+    SUNZI_FORM_SYGST, // as POTRF
     // The rest are spectral. Forms with the same flops differ in what the library takes for them.
     SUNZI_FORM_SYEVD,  // m = n = k
     SUNZI_FORM_SYEVJ,  // the same by Jacobi's method
@@ -55,6 +61,10 @@ static inline bool sunzi_is_lapack(enum sunzi_routine routine) {
     return routine >= SUNZI_ROUTINE_POTRF && routine < SUNZI_ROUTINES;
 }
 
+static inline bool sunzi_is_cpu_only(enum sunzi_routine routine) {
+    return routine >= SUNZI_ROUTINE_POSV && routine < SUNZI_ROUTINES;
+}
+
 // An eigenproblem or an SVD.
 static inline bool sunzi_is_spectral(enum sunzi_routine routine) {
     return sunzi_is_lapack(routine) && sunzi_form_of(routine) >= SUNZI_FORM_SYEVD;
@@ -75,6 +85,7 @@ static inline bool sunzi_is_jacobi(enum sunzi_routine routine) {
 
 // Whether the routine can give only some of the eigenvalues.
 static inline bool sunzi_has_range(enum sunzi_routine routine) {
+    if (routine >= SUNZI_ROUTINE_SYEVR && routine <= SUNZI_ROUTINE_HEGVX) return true;
     return routine == SUNZI_ROUTINE_SYEVDX || routine == SUNZI_ROUTINE_HEEVDX || routine == SUNZI_ROUTINE_SYGVDX ||
            routine == SUNZI_ROUTINE_HEGVDX;
 }

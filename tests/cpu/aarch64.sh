@@ -11,8 +11,8 @@ cd "$out"
 
 fixtures=$root/tests/cpu/fixtures
 compile() { aarch64-linux-gnu-gcc -std=gnu11 -D_GNU_SOURCE -O1 -Wall -Wextra -Werror -fPIC -fvisibility=hidden "$@"; }
-compile -shared -Wl,-z,lazy -I"$root" -I"$2" -I"$2/policy" -isystem "$3" "$root"/cpu/*.[cS] "$root"/policy/*.c \
-    "$root"/shim/common/*.[cS] -o preload.so
+compile -shared -Wl,-z,lazy -I"$root" -I"$2" -I"$2/policy" -isystem "$3" "$root"/cpu/*.[cS] "$root"/cpu/lapack/*.c \
+    "$root"/policy/*.c "$root"/shim/common/*.[cS] -o preload.so
 compile -shared "$fixtures/tiny.c" -o libtiny.so
 compile -shared "$fixtures/plugin.c" ./libtiny.so -o plugin.so
 compile -shared "$fixtures/stranger.c" -o stranger.so

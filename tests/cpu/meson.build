@@ -12,19 +12,24 @@ cpu_problem = declare_dependency(link_with: static_library('cpu_problem', 'probl
                                  dependencies: [cpu_core_dep, process, libm])
 cpu_on_mock = shared_library('sunzi-cpu-mock', dependencies: [cpu_dep, cpu_mock_dep])
 
-run_cpu = [fs.copyfile('run'), fs.copyfile('wheels.py'), fs.copyfile('beside_cuda.py')]
+run_cpu = [fs.copyfile('run'), fs.copyfile('wheels.py'), fs.copyfile('wheels_lapack.py'), fs.copyfile('beside_cuda.py')]
 test('cpu programs', bash, args: run_cpu[0], suite: 'gpu', depends: [run_cpu, libsunzi_cpu, programs],
      is_parallel: false, timeout: 300)
 
 cpu_env = {'REFERENCE': blas_files['reference'], 'OPENBLAS': blas_files['openblas-32'],
-           'OPENBLAS_64': blas_files['openblas-64'], 'OPENBLAS_NUM_THREADS': '1', 'SIZE': '24',
+           'OPENBLAS_64': blas_files['openblas-64'], 'OPENBLAS_NUM_THREADS': '1', 'SIZE': '24', 'ORDERS': '2 3',
+           'KINDS': '3 13',
            'XDG_CONFIG_HOME': meson.current_build_dir(), 'PRELOAD': runtime + ' ' + cpu_on_mock.full_path()}
 # Where tools/check puts NumPy and SciPy.
 wheels_python = meson.project_source_root() / '.toolkit/venv/bin/python'
 if fs.exists(wheels_python)
   cpu_env += {'PYTHON': wheels_python}
 endif
-foreach name : ['xblat3d', 'xblat3z', 'xdcblat3', 'xzcblat3', 'wheels']
+cpu_checks = ['xblat3d', 'xblat3z', 'xdcblat3', 'xzcblat3', 'wheels', 'wheels_lapack']
+if not sanitized
+  cpu_checks += ['xlintstd', 'xlintstz', 'xeigtstd', 'xeigtstz']
+endif
+foreach name : cpu_checks
   test(name + ' on the mock card', bash, args: [run_cpu[0], name], suite: 'cpu', depends: [run_cpu, cpu_on_mock],
        env: cpu_env + {'ASAN_OPTIONS': 'detect_leaks=0'}, timeout: 120)
 endforeach
@@ -58,6 +63,17 @@ test('cpu host', executable('test_host', 'test_host.c', dependencies: [shell_dep
 on_mock_card = cpu_env + {'LD_PRELOAD': cpu_env['PRELOAD'], 'EVERY': every_blas.full_path()}
 test('cpu symbols', executable('test_symbols', 'test_symbols.c', dependencies: cpu_problem),
      suite: 'cpu', env: on_mock_card, depends: [cpu_on_mock, every_blas], timeout: 120)
+lapack_files = {'LAPACK': blas_root / 'lapack/liblapack.so.3', 'LAPACK_64': blas_root / 'lapack64/liblapack64.so.3',
+                'LAPACKE': blas_root / 'liblapacke.so.3'}
+if fs.exists(lapack_files['LAPACK_64']) and fs.exists(lapack_files['LAPACKE'])
+  lapack_problem = static_library('lapack_problem', 'lapack_problem.c', include_directories: root)
+  foreach name : ['lapack', 'lapack_failures']
+    test('cpu ' + name.replace('_', ' '),
+         executable('test_' + name, 'test_' + name + '.c', link_with: lapack_problem, dependencies: cpu_problem),
+         suite: 'cpu', env: on_mock_card + lapack_files + {'EVERY_LAPACK': every_lapack.full_path()},
+         depends: [cpu_on_mock, every_lapack], timeout: 120)
+  endforeach
+endif
 foreach name : ['process', 'arithmetic', 'signals']
   test('cpu ' + name, executable('test_' + name, 'test_' + name + '.c', export_dynamic: true,
                                  dependencies: [cpu_problem, blas_deps['reference'], dependency('openmp')]),

@@ -93,6 +93,8 @@ struct launch {
     struct sunzi_product product;
     struct sunzi_tuning tuning;
     struct sunzi_ticket *ticket;
+    struct sunzi_system system;
+    enum sunzi_status *status; // for an operation that looks at its data, which the caller waits for
 };
 
 static void require_on_card(const struct sunzi_product *p, const struct sunzi_matrix *x, int64_t rows,
@@ -119,6 +121,30 @@ static void run_launch(void *data, bool goes_wrong) {
     free(launch);
 }
 
+static void require_view_on_card(const struct sunzi_view *x) {
+    if (!x->rows || !x->columns) return;
+    require_on_card(&(struct sunzi_product){.is_complex = x->is_complex}, &x->at, x->rows, x->columns);
+}
+
+// By the C model, whose products are plain ones in FP64 unless the test wants the emulation's bits.
+static void run_system(void *data, bool goes_wrong) {
+    struct launch *launch = data;
+    const struct sunzi_system *s = &launch->system;
+    const struct sunzi_view *const views[] = {&s->a, &s->b, &s->tau, &s->values, &s->u, &s->v};
+    for (size_t i = 0; i < sizeof views / sizeof(void *); i++) require_view_on_card(views[i]);
+    if (s->pivots.rows)
+        mock_require_on_card(s->pivots.rows, (size_t)s->pivots.count * (sizeof(int32_t) << s->pivots.is_wide));
+    if (s->info) mock_require_on_card(s->info, sizeof *s->info);
+    struct sunzi_outcome outcome = {.runs = 1, .error = -1};
+    enum sunzi_status status = SUNZI_DRIVER_ERROR;
+    if (!mock.uses_model) launch->tuning.method = SUNZI_IN_FP64;
+    if (!goes_wrong)
+        status = sunzi_model(&(struct sunzi_request){launch->operation, .system = *s}, &launch->tuning, &outcome);
+    if (launch->status) *launch->status = status;
+    if (launch->ticket) launch->ticket->progress = (struct sunzi_progress){.outcome = outcome, .final = true};
+    free(launch);
+}
+
 enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct sunzi_tuning *tuning, void *stream,
                             struct sunzi_ticket **ticket) {
     if (sunzi_load_failure()) return SUNZI_NO_KERNEL;
@@ -126,12 +152,16 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     if (++mock.products == mock.fail_at_product) return SUNZI_BROKEN;
     struct launch *launch = malloc(sizeof *launch);
     struct sunzi_ticket *own = ticket ? calloc(1, sizeof *own) : NULL;
-    *launch = (struct launch){request->operation, *request->products, *tuning, own};
+    const bool waits = sunzi_looks_at_data(request->operation);
+    enum sunzi_status status = SUNZI_OK;
+    *launch = (struct launch){request->operation, .tuning = *tuning, own, request->system, waits ? &status : NULL};
+    if (request->count) launch->product = *request->products;
     // The ticket is handed out even after an error, when the launch may still be in its stream.
-    const CUresult result = mock_queue(stream, run_launch, launch);
+    CUresult result = mock_queue(stream, request->count ? run_launch : run_system, launch);
+    if (waits && mock_driver()->cuStreamSynchronize(stream)) result = CUDA_ERROR_UNKNOWN;
     mock.tickets += own != NULL;
     if (ticket) *ticket = own;
-    return result ? SUNZI_DRIVER_ERROR : SUNZI_OK;
+    return result ? SUNZI_DRIVER_ERROR : status;
 }
 
 struct sunzi_progress sunzi_ticket_read(const struct sunzi_ticket *ticket) {

@@ -9,7 +9,7 @@
 #include "tests/cpu/problem.h"
 #include "tests/shim/process.h"
 
-enum { SPELLINGS = CPU_ENTRY_zgemm_ - CPU_ENTRY_dgemm_, ROUTINES = CPU_ENTRIES / SPELLINGS, ALL_STREAMS = 8 };
+enum { SPELLINGS = CPU_ENTRY_zgemm_ - CPU_ENTRY_dgemm_, ROUTINES = CPU_BLAS_ENTRIES / SPELLINGS, ALL_STREAMS = 8 };
 
 static const struct cpu_limits ROOMY = {1 << 20, 8, 256}, CRAMPED = {6000, 8, 256};
 

@@ -25,39 +25,42 @@ static int try_symbol(const struct cpu_entry *entry, int64_t m, int64_t n, int64
 }
 
 static void all_forwarded(void) {
-    for (int id = 0; id < CPU_ENTRIES; id++) require(try_symbol(&cpu_entries[id], 5, 4, 3) == 1, cpu_entries[id].name);
+    for (int id = 0; id < CPU_BLAS_ENTRIES; id++)
+        require(try_symbol(&cpu_entries[id], 5, 4, 3) == 1, cpu_entries[id].name);
     REQUIRE(!card->opened);
 }
 
 static void all_taken(void) {
-    for (int id = 0; id < CPU_ENTRIES; id++) require(try_symbol(&cpu_entries[id], 5, 4, 3) == 0, cpu_entries[id].name);
+    for (int id = 0; id < CPU_BLAS_ENTRIES; id++)
+        require(try_symbol(&cpu_entries[id], 5, 4, 3) == 0, cpu_entries[id].name);
 }
 
 static void all_forwarded_for_lack_of_a_card(void) {
-    for (int id = 0; id < CPU_ENTRIES; id++) require(try_symbol(&cpu_entries[id], 5, 4, 3) == 1, cpu_entries[id].name);
+    for (int id = 0; id < CPU_BLAS_ENTRIES; id++)
+        require(try_symbol(&cpu_entries[id], 5, 4, 3) == 1, cpu_entries[id].name);
 }
 
 static void a_small_call_is_forwarded_and_never_starts_cuda(void **unused) {
     (void)unused;
     assert_string_equal(output_of(all_forwarded, ""), "");
     assert_lines(output_of(all_forwarded, "SUNZI_LOG=calls"), "call=.* n=4 .*path=forwarded reason=slower",
-                 CPU_ENTRIES);
+                 CPU_BLAS_ENTRIES);
     assert_lines(output_of(all_forwarded, "SUNZI_LOG=summary SUNZI_MODE=off"), "summary .*reason=off calls=1 ",
-                 CPU_ENTRIES);
+                 CPU_BLAS_ENTRIES);
     assert_lines(output_of(all_forwarded, "SUNZI_MODE=force SUNZI_MODULI=99"), "warning: SUNZI_MODULI", 1);
 }
 
 static void every_symbol_reaches_the_card(void **unused) {
     (void)unused;
     assert_lines(output_of(all_taken, "SUNZI_LOG=calls SUNZI_MODE=force"), "call=.*path=emulated reason=forced",
-                 CPU_ENTRIES);
+                 CPU_BLAS_ENTRIES);
     assert_lines(output_of(all_taken, "SUNZI_PRECISION=64 SUNZI_VERIFY=5"), "verified calls=39 max_error=0.5", 1);
 }
 
 static void without_a_card_the_cpu_does_the_work(void **unused) {
     (void)unused;
     assert_lines(output_of(all_forwarded_for_lack_of_a_card, "SUNZI_LOG=calls SUNZI_MODE=force MOCK_CARDS=0"),
-                 "call=.*reason=no-driver", CPU_ENTRIES);
+                 "call=.*reason=no-driver", CPU_BLAS_ENTRIES);
 }
 
 // This SYRK has six shipments, and the first is back before the fourth product is launched.

@@ -176,7 +176,9 @@ static void each_routine_has_its_share_of_gemms_work(void **state) {
         [SUNZI_ROUTINE_POTRS] = 1,       [SUNZI_ROUTINE_POTRI] = 1.0 / 3, [SUNZI_ROUTINE_TRTRI] = 1.0 / 6,
         [SUNZI_ROUTINE_GETRF] = 1.0 / 3, [SUNZI_ROUTINE_GETRS] = 1,       [SUNZI_ROUTINE_GETRI] = 2.0 / 3,
         [SUNZI_ROUTINE_GEQRF] = 2.0 / 3, [SUNZI_ROUTINE_ORGQR] = 2.0 / 3, [SUNZI_ROUTINE_UNGQR] = 2.0 / 3,
-        [SUNZI_ROUTINE_ORMQR] = 1,       [SUNZI_ROUTINE_UNMQR] = 1};
+        [SUNZI_ROUTINE_ORMQR] = 1,       [SUNZI_ROUTINE_UNMQR] = 1,       [SUNZI_ROUTINE_POSV] = 7.0 / 6,
+        [SUNZI_ROUTINE_TRTRS] = 0.5,     [SUNZI_ROUTINE_GESV] = 4.0 / 3,  [SUNZI_ROUTINE_GELS] = 13.0 / 6,
+        [SUNZI_ROUTINE_GELSD] = 3.5,     [SUNZI_ROUTINE_SYGST] = 0.5,     [SUNZI_ROUTINE_HEGST] = 0.5};
     load("", NULL);
     struct sunzi_card card = card_of(rtx4060);
     struct sunzi_shape full = {8192, 8192, 8192, 1, SUNZI_ROUTINE_GEMM, .is_complex = true};
@@ -202,7 +204,7 @@ static void a_lapack_routine_must_beat_the_forwarded_call(void **state) {
     (void)state;
     load("", NULL);
     const struct sunzi_card card = card_of(rtx4060);
-    for (int routine = 0; routine < SUNZI_ROUTINES; routine++) {
+    for (int routine = 0; routine < SUNZI_ROUTINES && !sunzi_is_cpu_only(routine); routine++) {
         for (int64_t order = 64; order <= 4096; order *= 4) {
             const struct sunzi_shape shape = square(routine, order, 1), batch = square(routine, order, 2);
             const struct prediction call = predict_call(&card, &shape);

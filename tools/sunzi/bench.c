@@ -126,7 +126,9 @@ static int bench(const struct arguments *arguments) {
     char *const *shapes = arguments->count ? arguments->operands : usual;
     for (char *const *shape = shapes; *shape; shape++) {
         const struct sunzi_shape checked = read_shape(*shape);
-        if (arguments->flags[CPU]) require_cpu_routine(&checked);
+        (arguments->flags[CPU] ? require_cpu_routine : require_gpu_routine)(&checked);
+        if (arguments->flags[CPU] && sunzi_is_lapack(checked.routine))
+            usage_error("--cpu times only the BLAS; `sunzi explain --cpu` predicts LAPACK");
     }
     if (arguments->flags[BLAS] && !arguments->flags[CPU]) usage_error("--blas needs --cpu");
     int ordinal = gpu_ordinal(arguments->flags[GPU]);

@@ -5,8 +5,9 @@
 #include "cpu/decide.h"
 #include "cpu/entry.h"
 
-// A usage error unless the library takes such a call.
+// A usage error unless the library takes such a call, or unless libsunzi.so has the routine.
 void require_cpu_routine(const struct sunzi_shape *shape);
+void require_gpu_routine(const struct sunzi_shape *shape);
 
 // This host, and its rates under the card's section. The BLAS is the one that was opened, or else one that uses every
 // core within OMP_NUM_THREADS.
@@ -18,6 +19,8 @@ int threads_of_blas(void);
 
 // What the library would decide on this host.
 struct cpu_verdict verdict_on(const struct sunzi_card *card, const struct cpu_call *call);
+struct cpu_verdict verdict_on_shape(const struct sunzi_card *card, const struct cpu_rates *rates,
+                                    const struct sunzi_shape *shape);
 const char *path_of_verdict(const struct cpu_verdict *verdict);
 
 // As sunzi_reason_advice, for a call of a CPU BLAS.

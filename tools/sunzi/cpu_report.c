@@ -47,15 +47,16 @@ struct cpu_verdict verdict_on_row(const struct row *row, struct sunzi_shape shap
     struct cpu_rates rates = rates_here(card);
     rates.link = cpu_rates_of(card->user, &any, threads).link;
     if (was_timed_on_cpu(row))
-        rates.cpu = row->sums.flops / (row->sums.wall_ms / MS_A_SECOND) / cpu_efficiency(shape.routine);
+        rates.cpu =
+            row->sums.calls * sunzi_flops(&shape) / (row->sums.wall_ms / MS_A_SECOND) / cpu_efficiency(shape.routine);
 
-    struct cpu_call call = cpu_plain_call(&shape);
-    if (cpu_has_side(&call) && shape.k != shape.m) { // on the right, which costs the same as its transpose
+    const enum sunzi_form form = sunzi_form_of(shape.routine);
+    const bool has_side = form == SUNZI_FORM_SYMMETRIC || form == SUNZI_FORM_TRIANGULAR;
+    if (has_side && shape.k != shape.m) { // on the right, which costs the same as its transpose
         shape.n = shape.m;
         shape.m = shape.k;
-        call = cpu_plain_call(&shape);
     }
-    return cpu_decide(card, &rates, &call);
+    return verdict_on_shape(card, &rates, &shape);
 }
 
 void print_whole_program(const struct tally *tally, const struct cpu_projection *calls) {

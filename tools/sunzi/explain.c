@@ -59,7 +59,7 @@ static void explain_moduli(const struct sunzi_card *card, const struct predictio
 static int explain(const struct arguments *arguments) {
     if (!arguments->count) usage_error("name a routine and its sizes, as in: dgemm 8192 8192 8192");
     struct sunzi_shape shape = read_shape(arguments);
-    if (arguments->flags[CPU]) require_cpu_routine(&shape);
+    (arguments->flags[CPU] ? require_cpu_routine : require_gpu_routine)(&shape);
     struct sunzi_card card;
     printf("%s: ", choose_card(&card, arguments));
     print_rates(&card);
@@ -101,7 +101,7 @@ const struct command explain_command = {
     .flags = {[DEVICE] = {"device", "NAME", "the card of a policy section, such as \"RTX 4060\"; needs no GPU"},
               [GPU] = {"gpu", "N", "a card of this machine; the default is 0"},
               [BATCH] = {"batch", "N", "the number of problems in the call"},
-              [CPU] = {"cpu", NULL, "a call to a CPU BLAS, on matrices in the host's memory"}},
+              [CPU] = {"cpu", NULL, "a call to a CPU BLAS or LAPACK, such as dsyevr N V or dgesv N K"}},
     .takes_settings = true,
     .main = explain,
 };

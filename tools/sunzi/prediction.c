@@ -19,12 +19,17 @@ bool is_a_call(const struct sunzi_shape *shape) {
         !(sunzi_has_range(shape->routine) && shape->vectors > 0 && shape->vectors < n))
         return false;
     switch (sunzi_form_of(shape->routine)) {
-    case SUNZI_FORM_GENERAL: return true;
+    case SUNZI_FORM_GENERAL:
+    case SUNZI_FORM_GELS:
+    case SUNZI_FORM_GELSD: return true;
     case SUNZI_FORM_SYMMETRIC:
     case SUNZI_FORM_TRIANGULAR: return k == m || k == n;
     case SUNZI_FORM_RANK_K:
     case SUNZI_FORM_RANK_KX:
+    case SUNZI_FORM_POSV:
+    case SUNZI_FORM_GESV:
     case SUNZI_FORM_RANK_2K: return m == n;
+    case SUNZI_FORM_TRTRS:
     case SUNZI_FORM_POTRS:
     case SUNZI_FORM_GETRS: return k == m;
     case SUNZI_FORM_GETRF:

@@ -81,11 +81,11 @@ static struct projected project(const struct row *row, const struct sunzi_shape 
 static struct projected project_cpu(const struct row *row, const struct sunzi_shape *shape,
                                     const struct sunzi_card *card, struct cpu_projection *sums) {
     struct cpu_verdict verdict = verdict_on_row(row, *shape, card);
-    if (is_calls_own(row->key.reason)) {
+    if (is_calls_own(row->key.reason) || row->key.reason == SUNZI_REASON_DATA) {
         verdict.offload = false;
         verdict.reason = row->key.reason;
     }
-    const double calls = row->sums.flops / sunzi_flops(shape);
+    const double calls = row->sums.calls;
     const double native = calls * verdict.cpu_seconds;
     const double sunzi = verdict.offload ? calls * verdict.forecast.total : native;
     sums->logged += row->sums.wall_ms / 1e3;
