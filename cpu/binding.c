@@ -13,6 +13,7 @@
 static void *hook_for(int name, const char *version, void *function) {
     const struct sunzi_object owner = sunzi_object_at(function);
     if (owner.index <= SUNZI_PROGRAM || sunzi_definition(&owner, cpu_name(name), version) != function) return function;
+    if (name < CPU_ENTRIES && !cpu_needs_hook(&cpu_entries[name], &owner)) return function;
     return cpu_hook_function(name, function);
 }
 

@@ -88,6 +88,15 @@ bool cpu_is_blas(const struct cpu_entry *entry, const struct sunzi_object *objec
     return spelling->bits || sunzi_definition(object, probe_of(entry), NULL);
 }
 
+bool cpu_needs_hook(const struct cpu_entry *entry, const struct sunzi_object *object) {
+    static const char *const marks[] = {"openblas_get_config", "openblas_get_config64_", "scipy_openblas_get_config",
+                                        "scipy_openblas_get_config64_"};
+    if (!cpu_is_lapacke(entry)) return true;
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (sunzi_definition(object, marks[i], NULL)) return true;
+    return false;
+}
+
 struct cpu_blas cpu_examine(const struct cpu_entry *entry, void *function) {
     const struct cpu_spelling *spelling = entry->spelling;
     const struct sunzi_object object = sunzi_object_at(function);

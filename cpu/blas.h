@@ -15,6 +15,9 @@ struct cpu_blas {
 // Whether the object defines the entry as a routine whose width is known or can be asked. It calls none of them.
 bool cpu_is_blas(const struct cpu_entry *entry, const struct sunzi_object *object);
 
+// Whether a call of the object's entry should be seen there, and not later, as it passes through the loader again.
+bool cpu_needs_hook(const struct cpu_entry *entry, const struct sunzi_object *object);
+
 // Asks the library that holds `function`.
 struct cpu_blas cpu_examine(const struct cpu_entry *entry, void *function);
 

@@ -34,6 +34,14 @@ struct cpu_block {
     enum sunzi_triangle triangle;
 };
 
+// The first row of a column that a block has, and the end of its rows.
+static inline int64_t cpu_top_of(const struct cpu_block *block, int64_t column) {
+    return block->triangle == SUNZI_LOWER ? column : 0;
+}
+static inline int64_t cpu_bottom_of(const struct cpu_block *block, int64_t column) {
+    return block->triangle == SUNZI_UPPER && column < block->height ? column + 1 : block->height;
+}
+
 static inline enum sunzi_form cpu_form(const struct cpu_call *call) { return sunzi_routines[call->routine].form; }
 static inline bool cpu_is_in_place(const struct cpu_call *call) { return cpu_form(call) == SUNZI_FORM_TRIANGULAR; }
 static inline bool cpu_has_side(const struct cpu_call *call) {

@@ -53,8 +53,8 @@ static void move(struct lane *lane, int64_t first, int64_t end) {
     const int64_t size = (int64_t)block->element_bytes;
     for (int64_t column = first / block->height; column * block->height < end; column++) {
         const int64_t start = column * block->height;
-        const int64_t top = MAX(first - start, block->triangle == SUNZI_LOWER ? column : 0);
-        const int64_t bottom = MIN(end - start, block->triangle == SUNZI_UPPER ? column + 1 : block->height);
+        const int64_t top = MAX(first - start, cpu_top_of(block, column));
+        const int64_t bottom = MIN(end - start, cpu_bottom_of(block, column));
         if (top >= bottom) continue;
         char *own = block->matrix.data + (top + column * block->matrix.ld) * size;
         const size_t bytes = (size_t)((bottom - top) * size);

@@ -12,7 +12,7 @@ enum cpu_entry_id {
     CPU_BLAS_ENTRIES = CPU_ENTRY_dpotrf_ // LAPACK's come last
 };
 
-enum cpu_api { CPU_API_FORTRAN, CPU_API_CBLAS, CPU_API_BARE };
+enum cpu_api { CPU_API_FORTRAN, CPU_API_CBLAS, CPU_API_BARE, CPU_API_LAPACKE, CPU_API_LAPACKE_WORK };
 
 struct cpu_spelling {
     const char *idamax, *ilaver; // those routines, spelled this way
@@ -28,6 +28,8 @@ struct cpu_entry {
 };
 
 extern const struct cpu_entry cpu_entries[CPU_ENTRIES];
+
+static inline bool cpu_is_lapacke(const struct cpu_entry *entry) { return entry->spelling->api >= CPU_API_LAPACKE; }
 
 // The GEMM of the same type and spelling.
 const struct cpu_entry *cpu_gemm_beside(const struct cpu_entry *entry);

@@ -133,8 +133,7 @@ void *cpu_intercept(enum cpu_entry_id id, const struct cpu_blas *blas, const str
         log_unread(&from);
         return blas->function;
     }
-    if (id >= CPU_BLAS_ENTRIES)
-        return cpu_intercept_lapack(&from, &process.screen, registers, stack) ? NULL : blas->function;
+    if (id >= CPU_BLAS_ENTRIES) return cpu_intercept_lapack(&from, &process.screen, registers, stack);
     const struct sunzi_shape shape = cpu_read_shape(entry, blas->bits, registers, stack);
     enum sunzi_reason reason;
     if (!cpu_screens_out(&process.screen, &shape, &reason))

@@ -23,8 +23,20 @@ static const size_t offsets[P_PARAMETERS] = {
 
 static bool is_length(int parameter) { return parameter >= P_LWORK && parameter <= P_LIWORK; }
 
-static bool is_passed(const struct cpu_lapack *call, int parameter) {
-    return call->shape.is_complex || (parameter != P_RWORK && parameter != P_LRWORK);
+static bool is_real_work(int parameter) { return parameter == P_RWORK || parameter == P_LRWORK; }
+static bool is_double(int parameter) { return (parameter >= P_VL && parameter <= P_RCOND) || parameter == P_ABSTOL; }
+
+// LAPACKE's GESVD has SUPERB in the place of WORK. Neither says anything after a success.
+static bool is_passed(const struct cpu_entry *entry, int parameter) {
+    if (is_real_work(parameter) && !entry->is_complex) return false;
+    if (parameter == P_INFO) return !cpu_is_lapacke(entry);
+    if (entry->spelling->api != CPU_API_LAPACKE) return true;
+    if (parameter == P_WORK) return entry->routine == SUNZI_ROUTINE_GESVD;
+    return !is_length(parameter) && parameter != P_RWORK && parameter != P_IWORK;
+}
+
+static bool takes_word(const struct cpu_entry *entry, int parameter) {
+    return is_passed(entry, parameter) && !(cpu_is_lapacke(entry) && is_double(parameter));
 }
 
 // What LAPACK does not reference may be any address. RANGE comes before its bounds.
@@ -54,25 +66,40 @@ static bool decode(struct cpu_lapack *call, int parameter, char *address) {
 
 bool cpu_decode_lapack(const struct cpu_entry *entry, int bits, const struct cpu_registers *registers,
                        const uint64_t *stack, struct cpu_lapack_arguments *arguments, struct cpu_lapack *call) {
-    *call = (struct cpu_lapack){{.batch = 1, .routine = entry->routine, .is_complex = entry->is_complex}, .bits = bits};
-    bool is_whole = true;
-    int place = 0;
+    enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102 };
+    const bool by_value = cpu_is_lapacke(entry);
+    const int32_t layout = by_value ? (int32_t)registers->words[0] : COLUMN_MAJOR;
+    *call = (struct cpu_lapack){{.batch = 1, .routine = entry->routine, .is_complex = entry->is_complex},
+                                .bits = bits,
+                                .is_row_major = layout == ROW_MAJOR};
+    *arguments = (struct cpu_lapack_arguments){
+        entry, {registers->words[0]}, {registers->vectors[0][0], registers->vectors[1][0], registers->vectors[2][0]}};
+    bool is_whole = layout == ROW_MAJOR || layout == COLUMN_MAJOR;
+    int place = by_value;
+    double *next_double = arguments->doubles;
     for (const uint8_t *parameter = cpu_routine_of(call)->parameters; *parameter; parameter++) {
-        if (!is_passed(call, *parameter)) continue;
-        arguments->words[place] = cpu_word_at(registers, stack, place);
-        if (is_referenced(call, *parameter)) is_whole &= decode(call, *parameter, (char *)arguments->words[place]);
-        place++;
+        if (!is_passed(entry, *parameter)) continue;
+        void *address;
+        if (takes_word(entry, *parameter)) {
+            uint64_t *word = &arguments->words[place];
+            *word = cpu_word_at(registers, stack, place++);
+            address = by_value && *parameter < P_A ? word : (void *)*word;
+        } else {
+            address = next_double++;
+        }
+        if (is_referenced(call, *parameter)) is_whole &= decode(call, *parameter, address);
     }
     while (place < CPU_MOST_LAPACK_WORDS) arguments->words[place++] = 1;
     return is_whole;
 }
 
-void cpu_invoke_lapack(void *function, const struct cpu_lapack_arguments *arguments) {
+uint64_t cpu_invoke_lapack(void *function, const struct cpu_lapack_arguments *arguments) {
 #define NINE_TYPES uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t
 #define NINE(w) (w)[0], (w)[1], (w)[2], (w)[3], (w)[4], (w)[5], (w)[6], (w)[7], (w)[8]
-    typedef void routine(NINE_TYPES, NINE_TYPES, NINE_TYPES);
+    typedef uint64_t routine(NINE_TYPES, NINE_TYPES, NINE_TYPES, double, double, double);
     const uint64_t *words = arguments->words;
-    ((routine *)function)(NINE(words), NINE(words + 9), NINE(words + 18));
+    const double *doubles = arguments->doubles;
+    return ((routine *)function)(NINE(words), NINE(words + 9), NINE(words + 18), doubles[0], doubles[1], doubles[2]);
 }
 
 bool cpu_is_query(const struct cpu_lapack *call) {
@@ -90,10 +117,11 @@ static bool has_some_work(const struct cpu_lapack *call) {
 void cpu_query_work(void *function, struct cpu_lapack_arguments arguments, const struct cpu_lapack *call) {
     if (!call->work[CPU_WORK].has_length || !has_some_work(call)) return;
     int64_t queries[CPU_WORK_ARRAYS] = {QUERY, QUERY, QUERY};
-    uint64_t *word = arguments.words;
+    const bool by_value = cpu_is_lapacke(arguments.entry);
+    uint64_t *word = arguments.words + by_value;
     for (const uint8_t *parameter = cpu_routine_of(call)->parameters; *parameter; parameter++) {
-        if (!is_passed(call, *parameter)) continue;
-        if (is_length(*parameter)) *word = (uintptr_t)&queries[*parameter - P_LWORK];
+        if (!takes_word(arguments.entry, *parameter)) continue;
+        if (is_length(*parameter)) *word = by_value ? (uint64_t)QUERY : (uintptr_t)&queries[*parameter - P_LWORK];
         word++;
     }
     cpu_invoke_lapack(function, &arguments);

@@ -30,17 +30,17 @@ bool cpu_describe_lapack(struct cpu_lapack *call) {
 
 bool cpu_describe_square(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->n, call->n, call->n);
-    return cpu_holds(call->a, call->n);
+    return cpu_holds(call, call->a, call->n, call->n);
 }
 
 bool cpu_describe_solve(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->n, call->right_sides, call->n);
-    return cpu_holds(call->a, call->n) && cpu_holds(call->b, call->n);
+    return cpu_holds(call, call->a, call->n, call->n) && cpu_holds(call, call->b, call->n, call->right_sides);
 }
 
 bool cpu_describe_driver(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->n, call->n, call->right_sides);
-    return cpu_holds(call->a, call->n) && cpu_holds(call->b, call->n);
+    return cpu_holds(call, call->a, call->n, call->n) && cpu_holds(call, call->b, call->n, call->right_sides);
 }
 
 bool cpu_has_zero_on_diagonal(const struct cpu_block *block) {
@@ -62,7 +62,7 @@ struct cpu_lapack cpu_plain_lapack(const struct sunzi_shape *shape) {
     static char nowhere;
     const struct cpu_matrix any = {&nowhere, MAX(shape->m, shape->n)};
     struct cpu_lapack call = {*shape,
-                              32,
+                              .bits = 32,
                               .uplo = 'L',
                               .op = 'N',
                               .diagonal = 'N',

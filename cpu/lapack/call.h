@@ -16,7 +16,8 @@ struct cpu_work {
 // What a routine lacks is zeros. The letters are capitals.
 struct cpu_lapack {
     struct sunzi_shape shape;
-    int bits; // of an integer
+    int bits;          // of an integer
+    bool is_row_major; // as LAPACKE allows
     char uplo, op, diagonal, side, job, job_vt, range;
     int64_t pencil, m, n, k, right_sides;
     int64_t lowest, highest; // IL and IU, with the range I
@@ -26,7 +27,7 @@ struct cpu_lapack {
     char *pivots, *tau, *values;
     char *count;              // M of an eigenproblem, or RANK
     char *support, *failures; // ISUPPZ and IFAIL
-    char *info;
+    char *info;               // null in LAPACKE, which returns it
     struct cpu_work work[CPU_WORK_ARRAYS];
 };
 

@@ -24,11 +24,13 @@ static bool has_valid_range(const struct cpu_lapack *call) {
 // The routines with a range have their vectors in Z.
 static bool has_valid_z(const struct cpu_lapack *call) {
     if (!call->range) return true;
-    return wants_vectors(call) ? cpu_holds(call->z, call->n) && call->z.data : cpu_holds(call->z, 1);
+    return wants_vectors(call) ? cpu_holds(call, call->z, call->n, most_values(call)) && call->z.data
+                               : cpu_holds(call, call->z, 1, 1);
 }
 
 static bool has_valid_pencil(const struct cpu_lapack *call) {
-    return call->pencil >= SUNZI_AX_IS_LBX && call->pencil <= SUNZI_BAX_IS_LX && cpu_holds(call->b, call->n);
+    return call->pencil >= SUNZI_AX_IS_LBX && call->pencil <= SUNZI_BAX_IS_LX &&
+           cpu_holds(call, call->b, call->n, call->n);
 }
 
 static bool describe(struct cpu_lapack *call, double work, double real_work, double integer_work) {

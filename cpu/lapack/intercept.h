@@ -6,8 +6,8 @@
 #include "cpu/decide.h"
 #include "cpu/log.h"
 
-// False if the call is left for the stub to forward.
-bool cpu_intercept_lapack(const struct cpu_caller *caller, const struct cpu_screen *screen,
-                          const struct cpu_registers *registers, const uint64_t *stack);
+// Returns what cpu_dispatch does.
+void *cpu_intercept_lapack(const struct cpu_caller *caller, const struct cpu_screen *screen,
+                           const struct cpu_registers *registers, const uint64_t *stack);
 
 #endif

@@ -10,7 +10,8 @@ static bool is_wide(const struct cpu_lapack *call) { return call->m < call->n; }
 
 static bool describe(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->m, call->n, call->right_sides);
-    return cpu_holds(call->a, call->m) && cpu_holds(call->b, MAX(call->m, call->n));
+    return cpu_holds(call, call->a, call->m, call->n) &&
+           cpu_holds(call, call->b, MAX(call->m, call->n), call->right_sides);
 }
 
 static bool describe_gels(struct cpu_lapack *call) {

@@ -3,7 +3,7 @@
 
 static bool describe_getrf(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->m, call->n, MIN(call->m, call->n));
-    return cpu_holds(call->a, call->m);
+    return cpu_holds(call, call->a, call->m, call->n);
 }
 
 static bool describe_getri(struct cpu_lapack *call) {

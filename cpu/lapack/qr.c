@@ -4,13 +4,13 @@
 static bool describe_geqrf(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->m, call->n, MIN(call->m, call->n));
     call->work[CPU_WORK].least = (double)call->n;
-    return cpu_holds(call->a, call->m);
+    return cpu_holds(call, call->a, call->m, call->n);
 }
 
 static bool describe_orgqr(struct cpu_lapack *call) {
     cpu_set_sizes(call, call->m, call->n, call->k);
     call->work[CPU_WORK].least = (double)call->n;
-    return call->k <= call->n && call->n <= call->m && cpu_holds(call->a, call->m);
+    return call->k <= call->n && call->n <= call->m && cpu_holds(call, call->a, call->m, call->n);
 }
 
 static bool describe_ormqr(struct cpu_lapack *call) {
@@ -18,7 +18,8 @@ static bool describe_ormqr(struct cpu_lapack *call) {
     const int64_t vectors = call->side == 'R' ? call->m : call->n;
     cpu_set_sizes(call, order, vectors, call->k);
     call->work[CPU_WORK].least = (double)vectors;
-    return cpu_has_unitary_op(call) && call->k <= order && cpu_holds(call->a, order) && cpu_holds(call->b, call->m);
+    return cpu_has_unitary_op(call) && call->k <= order && cpu_holds(call, call->a, order, call->k) &&
+           cpu_holds(call, call->b, call->m, call->n);
 }
 
 static void geqrf(struct cpu_recipe *recipe) {

@@ -7,16 +7,6 @@ static void *make_room(struct cpu_recipe *recipe, size_t bytes) {
     return room;
 }
 
-void cpu_write_recipe(struct cpu_recipe *recipe, const struct cpu_lapack *call, uintptr_t start) {
-    *recipe = (struct cpu_recipe){.call = call, .start = start, .vacant = start};
-    recipe->info = make_room(recipe, sizeof *recipe->info);
-    cpu_routine_of(call)->write_recipe(recipe);
-}
-
-void cpu_draft_recipe(struct cpu_recipe *recipe, const struct cpu_lapack *call) {
-    cpu_write_recipe(recipe, call, CPU_ALIGNMENT);
-}
-
 size_t cpu_cargo_bytes(const struct cpu_cargo *cargoes, int count) {
     size_t bytes = 0;
     for (int i = 0; i < count; i++) bytes += cpu_aligned(cpu_packed_bytes(&cargoes[i].block));
@@ -110,4 +100,40 @@ void cpu_ask_to_solve(struct cpu_recipe *recipe, struct sunzi_view t, struct sun
     recipe->solve = (struct sunzi_product){
         b.rows, b.columns, b.rows, 1, t.at, b.at, b.at, b.at, .alpha.value = {1}, .is_complex = b.is_complex};
     add_request(recipe, (struct sunzi_request){SUNZI_SOLVE, &recipe->solve, .count = 1});
+}
+
+// A row-major matrix crosses the link as its transpose. Returns the copy between that and the matrix.
+static struct sunzi_request turn(struct cpu_recipe *recipe, struct cpu_cargo *cargo, bool is_input) {
+    static const enum sunzi_triangle other[] = {[SUNZI_LOWER] = SUNZI_UPPER, [SUNZI_UPPER] = SUNZI_LOWER};
+    struct cpu_block *block = &cargo->block;
+    const struct sunzi_view rows = cpu_make_matrix(recipe, block->width, block->height);
+    struct sunzi_view columns = transposed(rows);
+    columns.at = (struct sunzi_matrix){.data = (void *)cargo->on_card, .row_stride = 1, .column_stride = block->height};
+    *block = (struct cpu_block){block->matrix, rows.rows, rows.columns, block->element_bytes, other[block->triangle]};
+    cargo->on_card = (uintptr_t)rows.at.data;
+    return (struct sunzi_request){
+        SUNZI_COPY, .system = {.a = is_input ? transposed(rows) : columns, .b = is_input ? columns : transposed(rows)}};
+}
+
+static void turn_matrices(struct cpu_recipe *recipe) {
+    struct sunzi_request *requests = recipe->requests;
+    for (int i = 0; i < recipe->input_count; i++) {
+        if (recipe->inputs[i].content != CPU_MATRIX) continue;
+        assert(recipe->request_count < CPU_MOST_REQUESTS);
+        memmove(requests + 1, requests, (size_t)recipe->request_count++ * sizeof *requests);
+        requests[0] = turn(recipe, &recipe->inputs[i], true);
+    }
+    for (int i = 0; i < recipe->result_count; i++)
+        if (recipe->results[i].content == CPU_MATRIX) add_request(recipe, turn(recipe, &recipe->results[i], false));
+}
+
+void cpu_write_recipe(struct cpu_recipe *recipe, const struct cpu_lapack *call, uintptr_t start) {
+    *recipe = (struct cpu_recipe){.call = call, .start = start, .vacant = start};
+    recipe->info = make_room(recipe, sizeof *recipe->info);
+    cpu_routine_of(call)->write_recipe(recipe);
+    if (call->is_row_major) turn_matrices(recipe);
+}
+
+void cpu_draft_recipe(struct cpu_recipe *recipe, const struct cpu_lapack *call) {
+    cpu_write_recipe(recipe, call, CPU_ALIGNMENT);
 }

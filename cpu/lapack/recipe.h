@@ -6,7 +6,7 @@
 #include "cpu/lapack/call.h"
 #include "emu/routines/views.h"
 
-enum { CPU_MOST_CARGOES = 4, CPU_MOST_REQUESTS = 8 };
+enum { CPU_MOST_CARGOES = 4, CPU_MOST_REQUESTS = 12 };
 
 enum cpu_content { CPU_MATRIX, CPU_NUMBERS, CPU_INTEGERS };
 

@@ -52,7 +52,10 @@ static inline void cpu_set_sizes(struct cpu_lapack *call, int64_t m, int64_t n, 
     call->shape.k = k;
 }
 
-static inline bool cpu_holds(struct cpu_matrix matrix, int64_t rows) { return matrix.ld >= MAX(rows, 1); }
+static inline bool cpu_holds(const struct cpu_lapack *call, struct cpu_matrix matrix, int64_t rows, int64_t columns) {
+    return matrix.ld >= MAX(call->is_row_major ? columns : rows, 1);
+}
+
 static inline bool cpu_is_among(char letter, const char *letters) { return letter && strchr(letters, letter); }
 
 // A real Q has no op C, and a complex one no op T.

@@ -18,19 +18,20 @@ static int64_t vectors_of(const struct cpu_lapack *call, char job, int64_t order
     return job == 'A' ? order : call->shape.k;
 }
 
-static bool has_room(char job, struct cpu_matrix matrix, int64_t rows) {
-    if (cpu_is_among(job, "AS")) return cpu_holds(matrix, rows) && matrix.data;
-    return cpu_is_among(job, "ON") && cpu_holds(matrix, 1);
+static bool has_room(const struct cpu_lapack *call, char job, struct cpu_matrix matrix, int64_t rows, int64_t columns) {
+    if (cpu_is_among(job, "AS")) return cpu_holds(call, matrix, rows, columns) && matrix.data;
+    return cpu_is_among(job, "ON") && cpu_holds(call, matrix, 1, 1);
 }
 
 static bool describe(struct cpu_lapack *call, double work) {
     const struct jobs jobs = jobs_of(call);
     cpu_set_sizes(call, call->m, call->n, MIN(call->m, call->n));
+    const int64_t left_vectors = vectors_of(call, jobs.u, call->m);
     const int64_t right_vectors = vectors_of(call, jobs.vt, call->n);
-    call->shape.vectors = MAX(vectors_of(call, jobs.u, call->m), right_vectors);
+    call->shape.vectors = MAX(left_vectors, right_vectors);
     call->work[CPU_WORK].least = work;
-    return cpu_holds(call->a, call->m) && has_room(jobs.u, call->z, call->m) &&
-           has_room(jobs.vt, call->vt, right_vectors) && (jobs.u != 'O' || jobs.vt != 'O');
+    return cpu_holds(call, call->a, call->m, call->n) && has_room(call, jobs.u, call->z, call->m, left_vectors) &&
+           has_room(call, jobs.vt, call->vt, right_vectors, call->n) && (jobs.u != 'O' || jobs.vt != 'O');
 }
 
 // The lengths of work are those of LAPACK's manual.

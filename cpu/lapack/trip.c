@@ -131,8 +131,7 @@ static cpu_test *test_of(const struct trip *t, const struct cpu_cargo *cargo, bo
 // LAPACK's drivers scale such a matrix up. Any other shows in its first column, as a rule.
 static bool is_all_tiny(const struct cpu_block *block) {
     for (int64_t column = 0; column < block->width; column++) {
-        const int64_t top = block->triangle == SUNZI_LOWER ? column : 0;
-        const int64_t bottom = block->triangle == SUNZI_UPPER ? column + 1 : block->height;
+        const int64_t top = cpu_top_of(block, column), bottom = cpu_bottom_of(block, column);
         const char *start = block->matrix.data + (size_t)(top + column * block->matrix.ld) * block->element_bytes;
         if (!cpu_are_tiny(start, (size_t)(bottom - top) * block->element_bytes)) return false;
     }
@@ -225,7 +224,7 @@ static void deliver(const struct trip *t) {
     }
     await_crew();
     if (cpu_routine_of(call)->conclude) cpu_routine_of(call)->conclude(call, t->findings.count);
-    cpu_set_integer(call, call->info, 0, 0);
+    if (call->info) cpu_set_integer(call, call->info, 0, 0);
 }
 
 void cpu_run_lapack(struct cpu_station *station, const struct cpu_lapack *call, struct cpu_offload *offload) {

@@ -5,7 +5,7 @@
 
 #include "cpu/lapack/arguments.h"
 
-enum { RUBBISH = 0x5a, PADDING = 2, SIDES = 2, SCALAR_BYTES = 16, WORK_LINES = 96, SPARE_WORK = 8192 };
+enum { RUBBISH = 0x5a, PADDING = 2, SIDES = 2, SCALAR_BYTES = 16, WORK_LINES = 96, SPARE_WORK = 4608 };
 
 static int64_t work_length(int64_t order) { return (8 * order + WORK_LINES) * order + SPARE_WORK; }
 static bool is_work(int parameter) { return parameter >= P_WORK && parameter <= P_IWORK; }
@@ -52,7 +52,7 @@ static const uint8_t *parameters_of(const struct lapack_problem *problem) {
     return cpu_routine_of(&call)->parameters;
 }
 
-static bool has(const struct lapack_problem *problem, int parameter) {
+bool has_parameter(const struct lapack_problem *problem, int parameter) {
     return strchr((const char *)parameters_of(problem), parameter);
 }
 
@@ -61,7 +61,7 @@ static void fill_definite(const struct lapack_problem *problem, enum cpu_paramet
         for (int64_t i = 0; i < problem->order; i++) {
             double *entry = matrix_entry(problem, matrix, i, j);
             const double diagonal = matrix == P_A ? 2 + (double)i : 2;
-            entry[0] = i == j ? diagonal : sin((double)(i * j + matrix)) / (double)problem->order;
+            entry[0] = i == j ? diagonal : sin((double)(i * j + 2 * i + matrix)) / (double)problem->order;
             if (problem->entry->is_complex) entry[1] = sin((double)(i - j)) / (double)problem->order;
         }
     }
@@ -95,23 +95,38 @@ struct lapack_problem twin_of(const struct lapack_problem *problem) {
     return twin;
 }
 
+static bool lacks(const struct cpu_entry *entry, int parameter) {
+    if (!entry->is_complex && (parameter == P_RWORK || parameter == P_LRWORK)) return true;
+    if (!cpu_is_lapacke(entry)) return false;
+    if (parameter == P_WORK && entry->routine == SUNZI_ROUTINE_GESVD) return false;
+    const bool is_about_work = is_work(parameter) || (parameter >= P_LWORK && parameter <= P_LIWORK);
+    return parameter == P_INFO || (is_about_work && !strstr(entry->name, "_work"));
+}
+
 void call_lapack(void *function, const struct lapack_problem *problem) {
+    enum { ROW_MAJOR = 101, COLUMN_MAJOR = 102 };
+    const bool by_value = cpu_is_lapacke(problem->entry);
     struct cpu_lapack_arguments arguments;
     memset(&arguments, RUBBISH, sizeof arguments);
     uint64_t *word = arguments.words;
-    for (const uint8_t *p = parameters_of(problem); *p; p++)
-        if (problem->entry->is_complex || (*p != P_RWORK && *p != P_LRWORK)) *word++ = (uintptr_t)argument(problem, *p);
-    cpu_invoke_lapack(function, &arguments);
+    double *next_double = arguments.doubles;
+    if (by_value) *word++ = problem->is_row_major ? ROW_MAJOR : COLUMN_MAJOR;
+    for (const uint8_t *p = parameters_of(problem); *p; p++) {
+        const void *address = argument(problem, *p);
+        if (lacks(problem->entry, *p)) continue;
+        if (!by_value || (*p >= P_A && *p != P_ABSTOL))
+            *word++ = (uintptr_t)address;
+        else if (*p >= P_VL)
+            *next_double++ = *(const double *)address;
+        else
+            *word++ = *p < P_ITYPE ? *(const uint8_t *)address : *(const uint64_t *)address;
+    }
+    const uint64_t answer = cpu_invoke_lapack(function, &arguments);
+    if (by_value) set_integer(problem, P_INFO, 0, (int64_t)answer);
 }
 
 static bool is_same(const struct lapack_problem *x, const struct lapack_problem *y, int parameter) {
     return memcmp(argument(x, parameter), argument(y, parameter), bytes_of(x, parameter)) == 0;
-}
-
-bool are_identical(const struct lapack_problem *x, const struct lapack_problem *y) {
-    for (int p = 0; p < P_PARAMETERS; p++)
-        if (!is_work(p) && !is_same(x, y, p)) return false;
-    return true;
 }
 
 static bool is_near(const struct lapack_problem *x, const struct lapack_problem *y, int parameter, bool has_phases) {
@@ -135,10 +150,13 @@ static bool has_whole_supports(const struct lapack_problem *problem) {
 
 static bool agrees(const struct lapack_problem *ours, const struct lapack_problem *reference, int parameter) {
     const enum sunzi_routine routine = ours->entry->routine;
-    const bool destroys_a = has(ours, P_Z) || routine == SUNZI_ROUTINE_GELSD;
+    const bool destroys_a = has_parameter(ours, P_Z) || routine == SUNZI_ROUTINE_GELSD;
     if (is_work(parameter) || (parameter == P_A && destroys_a)) return true;
-    if (parameter == P_ISUPPZ && has(ours, P_ISUPPZ))
+    if (parameter == P_ISUPPZ && has_parameter(ours, P_ISUPPZ))
         return has_whole_supports(ours) || is_same(ours, reference, parameter);
+    // Of GELSD's residuals, only the norms are defined.
+    if (parameter == P_B && routine == SUNZI_ROUTINE_GELSD && integer_at(ours, P_M, 0) > integer_at(ours, P_N, 0))
+        return is_near(ours, reference, parameter, true);
     if (is_matrix(parameter))
         return is_near(ours, reference, parameter, sunzi_is_spectral(routine) && parameter != P_B);
     if (parameter == P_TAU || parameter == P_W) return is_near(ours, reference, parameter, false);

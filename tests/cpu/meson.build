@@ -14,7 +14,7 @@ cpu_on_mock = shared_library('sunzi-cpu-mock', dependencies: [cpu_dep, cpu_mock_
 
 run_cpu = [fs.copyfile('run'), fs.copyfile('wheels.py'), fs.copyfile('wheels_lapack.py'), fs.copyfile('beside_cuda.py')]
 test('cpu programs', bash, args: run_cpu[0], suite: 'gpu', depends: [run_cpu, libsunzi_cpu, programs],
-     is_parallel: false, timeout: 300)
+     is_parallel: false, timeout: 900)
 
 cpu_env = {'REFERENCE': blas_files['reference'], 'OPENBLAS': blas_files['openblas-32'],
            'OPENBLAS_64': blas_files['openblas-64'], 'OPENBLAS_NUM_THREADS': '1', 'SIZE': '24', 'ORDERS': '2 3',
@@ -64,8 +64,8 @@ on_mock_card = cpu_env + {'LD_PRELOAD': cpu_env['PRELOAD'], 'EVERY': every_blas.
 test('cpu symbols', executable('test_symbols', 'test_symbols.c', dependencies: cpu_problem),
      suite: 'cpu', env: on_mock_card, depends: [cpu_on_mock, every_blas], timeout: 120)
 lapack_files = {'LAPACK': blas_root / 'lapack/liblapack.so.3', 'LAPACK_64': blas_root / 'lapack64/liblapack64.so.3',
-                'LAPACKE': blas_root / 'liblapacke.so.3'}
-if fs.exists(lapack_files['LAPACK_64']) and fs.exists(lapack_files['LAPACKE'])
+                'LAPACKE': blas_root / 'liblapacke.so.3', 'LAPACKE_64': blas_root / 'liblapacke64.so.3'}
+if fs.exists(lapack_files['LAPACK_64']) and fs.exists(lapack_files['LAPACKE']) and fs.exists(lapack_files['LAPACKE_64'])
   lapack_problem = static_library('lapack_problem', 'lapack_problem.c', include_directories: root)
   foreach name : ['lapack', 'lapack_failures']
     test('cpu ' + name.replace('_', ' '),

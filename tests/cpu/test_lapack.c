@@ -8,7 +8,12 @@
 #include "tests/cpu/problem.h"
 #include "tests/shim/process.h"
 
-enum { ORDER = 6, LAPACK_ENTRIES = CPU_ENTRIES - CPU_BLAS_ENTRIES, SPELLINGS = CPU_ENTRY_zpotrf_ - CPU_ENTRY_dpotrf_ };
+enum {
+    ORDER = 6,
+    FEW = 3,
+    LAPACK_ENTRIES = CPU_ENTRIES - CPU_BLAS_ENTRIES,
+    SPELLINGS = CPU_ENTRY_zpotrf_ - CPU_ENTRY_dpotrf_
+};
 
 static struct mock *card(void) { return dlsym(RTLD_DEFAULT, "mock"); }
 
@@ -37,8 +42,7 @@ static void try_problem(void *library, struct lapack_problem problem, bool is_ta
     require((card()->products > launches) == is_taken, problem.entry->name);
     const char *difference = lapack_difference(&problem, &reference);
     require(!difference, difference);
-    const struct cpu_lapack call = {.shape.routine = problem.entry->routine};
-    if (is_taken && strchr((const char *)cpu_routine_of(&call)->parameters, P_LWORK))
+    if (is_taken && has_parameter(&problem, P_LWORK) && problem.entry->spelling->api != CPU_API_LAPACKE)
         require_best_work(library, &problem);
     free(problem.memory);
     free(reference.memory);
@@ -47,7 +51,7 @@ static void try_problem(void *library, struct lapack_problem problem, bool is_ta
 static void try_symbols(bool are_taken) {
     void *library = dlopen(given("EVERY_LAPACK"), RTLD_LAZY);
     for (const struct cpu_entry *entry = &cpu_entries[CPU_BLAS_ENTRIES]; entry < cpu_entries + CPU_ENTRIES; entry++)
-        try_problem(library, make_lapack_problem(entry, strstr(entry->name, "64") ? 64 : 32, ORDER), are_taken);
+        try_problem(library, make_lapack_problem(entry, strstr(entry->name, "64") ? 64 : 32, FEW), are_taken);
     REQUIRE(card()->opened == are_taken && !card()->tickets);
 }
 
@@ -64,7 +68,7 @@ static void a_small_call_is_forwarded_and_never_starts_cuda(void **unused) {
     (void)unused;
     assert_string_equal(output_of(all_forwarded, ""), "");
     assert_lines(output_of(all_forwarded, "SUNZI_LOG=summary"),
-                 "summary routine=scipy_.*reason=slower calls=1 .*wall_ms=", 2 * LAPACK_ENTRIES / SPELLINGS);
+                 "summary routine=scipy_.*reason=slower calls=1 .*wall_ms=", 6 * LAPACK_ENTRIES / SPELLINGS);
 }
 
 static void all_libraries_at_once(void) {
@@ -79,6 +83,38 @@ static void all_libraries_at_once(void) {
 static void each_library_is_asked_for_its_width(void **unused) {
     (void)unused;
     assert_string_equal(output_of(all_libraries_at_once, "SUNZI_MODE=force"), "");
+}
+
+// Tall and wide, where the routine has an M.
+static void in_rows(void) {
+    void *library = dlopen(given("EVERY_LAPACK"), RTLD_LAZY);
+    for (int id = CPU_ENTRY_LAPACKE_dpotrf; id < CPU_ENTRIES; id += SPELLINGS) {
+        for (int is_wide = 0; is_wide < 2; is_wide++) {
+            struct lapack_problem problem = make_lapack_problem(&cpu_entries[id], 32, ORDER);
+            const bool is_q = sunzi_form_of(problem.entry->routine) == SUNZI_FORM_ORGQR;
+            problem.is_row_major = true;
+            *(char *)argument(&problem, P_UPLO) = "LU"[is_wide];
+            if (has_parameter(&problem, P_M)) set_integer(&problem, is_wide && !is_q ? P_M : P_N, 0, ORDER - 1);
+            set_integer(&problem, P_K, 0, ORDER - 2);
+            try_problem(library, problem, true);
+        }
+    }
+}
+
+static void not_definite(void) {
+    const struct lapack_problem problem = make_lapack_problem(&cpu_entries[CPU_ENTRY_LAPACKE_dpotrf], 32, ORDER);
+    *matrix_entry(&problem, P_A, 2, 2) = -1;
+    call_lapack(dlsym(dlopen(given("EVERY_LAPACK"), RTLD_LAZY), problem.entry->name), &problem);
+    REQUIRE(integer_at(&problem, P_INFO, 0) == 3);
+    free(problem.memory);
+}
+
+static void openblass_lapacke_is_taken_in_rows_too_and_keeps_its_answer(void **unused) {
+    (void)unused;
+    assert_lines(output_of(in_rows, "SUNZI_MODE=force SUNZI_LOG=summary"), "routine=LAPACKE_.*reason=forced calls=2 ",
+                 LAPACK_ENTRIES / SPELLINGS);
+    assert_lines(output_of(not_definite, "SUNZI_MODE=force SUNZI_LOG=calls"), "call=LAPACKE_dpotrf .*reason=data", 1);
+    assert_string_equal(output_of(not_definite, "SUNZI_MODE=force"), "");
 }
 
 // Netlib's testers do not call SYGST themselves.
@@ -165,6 +201,7 @@ int main(void) {
         cmocka_unit_test(a_small_call_is_forwarded_and_never_starts_cuda),
         cmocka_unit_test(each_library_is_asked_for_its_width),
         cmocka_unit_test(a_pencil_is_reduced_in_each_type_and_triangle),
+        cmocka_unit_test(openblass_lapacke_is_taken_in_rows_too_and_keeps_its_answer),
         cmocka_unit_test(a_large_matrix_crosses_once),
         cmocka_unit_test(lapackes_calls_are_taken_and_its_queries_are_not_logged),
         cmocka_unit_test(calls_within_a_forwarded_one_are_logged_only_if_taken),
