@@ -44,8 +44,27 @@ static void any_size_is_explained(void **state) {
     expect(WITH_HOST(GAMING, "cpu_gflops = 100") EXPLAIN "zgemm 2147483647 2147483647 2147483647", 0, "reason=faster");
     expect(EXPLAIN "ztrsm 2147483647 2147483647", 0, "reason=faster");
     expect(EXPLAIN "zher2k 2147483647 2147483647", 0, "reason=faster");
-    expect(EXPLAIN "dpotrf 4096", 2, "but not potrf");
+    expect(EXPLAIN "zgesdd 2147483647 2147483647 2147483647", 0, "reason=no-memory");
+    expect(EXPLAIN "dsyevj 4096 0", 2, "but not syevj");
     expect(EXPLAIN "--batch 2 dgemm 9 9 9", 2, "no batches");
+}
+
+static void lapack_is_judged_by_its_own_efficiency(void **state) {
+    (void)state;
+    expect(WITH_HOST(GAMING, "cpu_gflops = 100\\ncpu_cores = 1\\nlink_gbs = 12") "OMP_NUM_THREADS=1 " EXPLAIN
+                                                                                 "dgetrf 6000 6000",
+           0, "reason=faster");
+    assert_contains(output, "cpu_ms=2880.000");
+    expect(
+        "for call in 'dposv 3000 1' 'ztrtrs 3000 2000' 'dgesv 3000 1' 'dgels 900 9000 2' 'zgelsd 9000 900 2' "
+        "'zhegst 2000' 'dsyevr 2000 9' 'zheev 2000 0' 'dsygvx 2000 2000' 'dgesvd 900 2000 2000' 'zunmqr 3000 900 900'; "
+        "do " EXPLAIN "$call; done | grep -c reason=faster",
+        0, "11\n");
+    expect(EXPLAIN "dsyevr 100 100", 0, "vectors=100 path=forwarded reason=slower");
+    expect(EXPLAIN "dgetrs 8000 2", 0, "path=forwarded reason=slower");
+    expect(EXPLAIN "dpotrf 30000", 0, "path=forwarded reason=no-memory");
+    expect("sunzi-on-mock explain --device T4 dgesv 99 1", 2, "only CPU programs call gesv");
+    expect("sunzi-on-mock bench --cpu dpotrf:99", 2, "--cpu times only the BLAS");
 }
 
 static void bench_compares_the_card_with_a_blas(void **state) {
@@ -87,6 +106,20 @@ static void report_projects_a_whole_cpu_program(void **state) {
     expect(PROJECT " --mode off", 0, "native_ms=10000.0 sunzi_ms=10000.0 speedup=1.00");
 }
 
+static void report_projects_lapack(void **state) {
+    (void)state;
+    write_file(
+        "run.log",
+        CALL("scipy_dsyevr_ type=d m=4096 n=4096 k=4096 vectors=4096", "forwarded reason=off wall_ms=8000 threads=8")
+            CALL("dgesv_ type=d m=4096 n=4096 k=1",
+                 "forwarded reason=data wall_ms=1000") "sunzi: total calls=2 flops=4e11 emulated_share=0.00 "
+                                                       "wall_ms=9000 process_ms=10000 host=a pid=1\n");
+    expect(PROJECT, 0, " 80.0%       8000.0          1  dsyevr\n  10.0%       1000.0          1  dgesv\n");
+    // 2 s stay as they are, and CUDA starts in 0.2 s.
+    expect(PROJECT " | grep -c 'Whole program: native_ms=10000.0 sunzi_ms=2[2-7]..\\.'", 0, "1");
+    expect(PROJECT " | grep dgesv_", 0, "forwarded  data");
+}
+
 static void a_log_without_times_is_projected_from_the_hosts_rate(void **state) {
     (void)state;
     write_file("run.log", CALL(LARGE, "forwarded reason=no-driver"));
@@ -111,9 +144,11 @@ int main(void) {
         cmocka_unit_test(the_cards_own_fp64_is_used_where_it_is_faster),
         cmocka_unit_test(a_card_without_tensor_cores_gets_no_call),
         cmocka_unit_test(any_size_is_explained),
+        cmocka_unit_test(lapack_is_judged_by_its_own_efficiency),
         cmocka_unit_test(bench_compares_the_card_with_a_blas),
         cmocka_unit_test(report_counts_the_flops_of_a_cpu_call),
         cmocka_unit_test(report_projects_a_whole_cpu_program),
+        cmocka_unit_test(report_projects_lapack),
         cmocka_unit_test(a_log_without_times_is_projected_from_the_hosts_rate),
         cmocka_unit_test(the_advice_fits_a_cpu_program),
     };

@@ -5,7 +5,7 @@
 #include "cpu/decide.h"
 #include "cpu/entry.h"
 
-// A usage error unless the library takes such a call, or unless libsunzi.so has the routine.
+// A usage error unless the library takes such a call, or unless libsunzi.so does.
 void require_cpu_routine(const struct sunzi_shape *shape);
 void require_gpu_routine(const struct sunzi_shape *shape);
 

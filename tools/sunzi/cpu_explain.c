@@ -20,6 +20,8 @@ void require_cpu_routine(const struct sunzi_shape *shape) {
 void require_gpu_routine(const struct sunzi_shape *shape) {
     if (sunzi_is_cpu_only(shape->routine))
         usage_error("only CPU programs call %s; see `sunzi explain --cpu`", sunzi_routines[shape->routine].word);
+    if (shape->routine == SUNZI_ROUTINE_GESVD && shape->m && shape->m < shape->n) // as cuSOLVER's does
+        usage_error("%cgesvd needs M >= N", type_letter(shape));
 }
 
 struct cpu_verdict verdict_on_shape(const struct sunzi_card *card, const struct cpu_rates *rates,
@@ -61,7 +63,7 @@ const char *cpu_advice(enum sunzi_reason reason) {
         [SUNZI_REASON_INVALID] =
             "The arguments are not valid, so the BLAS judged the call. Look for its xerbla's message.",
         [SUNZI_REASON_LAYOUT] =
-            "The result is the same array as an operand, which the BLAS does not allow. Give it its own.",
+            "The result is the same array as an operand, or a range by value has row-major vectors. Change that.",
         [SUNZI_REASON_UNSUPPORTED] = "Sunzi could not identify this BLAS, or the width of its integers. Try OpenBLAS.",
         [SUNZI_REASON_NO_MEMORY] = "The call did not fit, and a LAPACK call must fit whole. Raise SUNZI_WORKSPACE, or "
                                    "leave more of the card free.",

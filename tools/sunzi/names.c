@@ -52,7 +52,6 @@ static const char *rule_of_sizes(enum sunzi_routine routine) {
 void require_lapack_call(const struct sunzi_shape *shape) {
     const char type = type_letter(shape), *word = sunzi_routines[shape->routine].word;
     if (!is_a_call(shape)) usage_error("%c%s needs %s", type, word, rule_of_sizes(shape->routine));
-    if (shape->routine == SUNZI_ROUTINE_GESVD && shape->m < shape->n) usage_error("%c%s needs M >= N", type, word);
     if (shape->batch == 1) return;
     if (!vendor_entry(shape)) usage_error("Sunzi takes no batch of %c%s", type, word);
     if (shape->routine == SUNZI_ROUTINE_POTRS && shape->n != 1) usage_error("a batch of %c%s needs N = 1", type, word);
