@@ -93,6 +93,7 @@ void cpu_log_attempt(const struct cpu_caller *caller, const struct sunzi_shape *
     struct sunzi_record record = {.shape = *shape,
                                   .reason = attempt->reason,
                                   .wall_ns = wall_ns,
+                                  .repaired = attempt->done && offload->report.repaired,
                                   .norm_bound = attempt->done && offload->order.tuning.norm_bound};
     if (attempt->done) record.outcome = offload->report.outcome;
     log_in_full(caller, &record, flops_within);

@@ -32,6 +32,7 @@ struct cpu_report {
     enum cpu_stop stop;
     int64_t shipments;            // that are in the program's memory, which are always the first ones
     struct sunzi_outcome outcome; // of those, if asked for
+    bool repaired;                // the findings said so
     size_t bytes_in, bytes_out;
     double seconds[CPU_WAITS];
 };

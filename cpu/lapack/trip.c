@@ -239,5 +239,6 @@ void cpu_run_lapack(struct cpu_station *station, const struct cpu_lapack *call, 
     // The engine's pool learns of its frees only this way, and after a failure it lets the tickets end.
     check(&t, t.cu->cuStreamSynchronize(t.stream));
     close_tickets(&t);
+    t.report->repaired = t.findings.verdict == SUNZI_REPAIRED;
     if (is_well(&t)) deliver(&t);
 }

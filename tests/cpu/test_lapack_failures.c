@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "base/arithmetic.h"
 #include "tests/cpu/lapack_problem.h"
 #include "tests/cpu/mock.h"
 #include "tests/cpu/problem.h"
@@ -136,6 +137,21 @@ static void the_flags_and_the_rounding_are_the_cpus(void **unused) {
     assert_lines(log, "call=dtrtrs_ .*reason=fp-exception", 1);
 }
 
+static void flushing(void) {
+    const struct lapack_problem subnormal = problem_of(CPU_ENTRY_dgetrf_);
+    *matrix_entry(&subnormal, P_A, 1, 0) = 1e-310;
+    sunzi_set_arithmetic((struct sunzi_arithmetic){.control = SUNZI_PLAIN_CONTROL | SUNZI_FLUSH_BITS});
+    one_call();
+    require_right(subnormal);
+}
+
+static void a_thread_that_flushes_keeps_its_subnormal_numbers(void **unused) {
+    (void)unused;
+    const char *log = output_of(flushing, FORCED);
+    assert_lines(log, "call=dgesv_ .*reason=forced", 1);
+    assert_lines(log, "call=dgetrf_ .*reason=data", 1);
+}
+
 static sigjmp_buf way_out;
 static void jump_out(int number) { siglongjmp(way_out, number); }
 static void interrupt(void) { raise(SIGINT); }
@@ -182,6 +198,9 @@ static void on_small_stacks(void) {
 
 static void threads_with_small_stacks_take_turns(void **unused) {
     (void)unused;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); // ASan's own frames do not fit
+#endif
     assert_lines(output_of(on_small_stacks, FORCED), "call=zheevr_ .*reason=forced", 3);
 }
 
@@ -191,6 +210,7 @@ int main(void) {
         cmocka_unit_test(a_call_without_a_card_or_room_is_forwarded),
         cmocka_unit_test(lapack_judges_singular_and_extreme_data),
         cmocka_unit_test(the_flags_and_the_rounding_are_the_cpus),
+        cmocka_unit_test(a_thread_that_flushes_keeps_its_subnormal_numbers),
         cmocka_unit_test(a_handler_that_jumps_out_finds_the_call_done),
         cmocka_unit_test(threads_with_small_stacks_take_turns),
     };

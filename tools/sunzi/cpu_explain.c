@@ -65,8 +65,8 @@ const char *cpu_advice(enum sunzi_reason reason) {
         [SUNZI_REASON_LAYOUT] =
             "The result is the same array as an operand, or a range by value has row-major vectors. Change that.",
         [SUNZI_REASON_UNSUPPORTED] = "Sunzi could not identify this BLAS, or the width of its integers. Try OpenBLAS.",
-        [SUNZI_REASON_NO_MEMORY] = "The call did not fit, and a LAPACK call must fit whole. Raise SUNZI_WORKSPACE, or "
-                                   "leave more of the card free.",
+        [SUNZI_REASON_NO_MEMORY] =
+            "The call did not fit on the card. Raise SUNZI_WORKSPACE, or leave more of the card free.",
         [SUNZI_REASON_NO_DRIVER] =
             "There was no usable card. Check `sunzi info`, and spawn workers in place of forking them.",
     };
