@@ -35,8 +35,8 @@ static const struct library_routine {
 // A routine keeps blocks of a fixed width for itself, so its share falls as 1 / k.
 static const double SHARE_ORDER = 4096;
 static const double COMPLEX_STEP = 1.2; // how much longer a complex column takes
-// Ordinary data takes 14 moduli. A complex multiply-add is four real ones, and takes two products for each of 15.
-static const double INT8_OPERATIONS_A_FLOP[2] = {14, 2 * 15 / 4.0};
+// Ordinary data takes 14 moduli. The libraries' thin products go by digits, so complex ones gain no more.
+static const double INT8_OPERATIONS_A_FLOP = 14;
 
 // The spectral routines, whose reductions are half bound by memory. SYEVD and GESVD are fitted to times on an H200, and
 // GESVDJ to its time with slow FP64 alone. The other rows are low estimates from those, which lean to forwarding.
@@ -138,7 +138,7 @@ double sunzi_forwarded_time(const struct sunzi_card *card, const struct sunzi_sh
     const struct library_routine *routine = routine_of(shape);
     if (routine->efficiency == 0 || shape->batch > 1) return sunzi_native_time(card, shape);
     const double share = MIN(routine->fp64_share * SHARE_ORDER / (double)shape->k, 1);
-    const double large_rate = MULTIPLY_SHARE * card->int8_rate / INT8_OPERATIONS_A_FLOP[shape->is_complex];
+    const double large_rate = MULTIPLY_SHARE * card->int8_rate / INT8_OPERATIONS_A_FLOP;
     const double inner_rate = MAX(routine->efficiency * large_rate, card->fp64_rate);
     const double streamed = streamed_flops(shape), blocked = library_flops(shape) - streamed;
     return time_with(card, shape, (streamed + blocked * share) / card->fp64_rate + blocked * (1 - share) / inner_rate);
