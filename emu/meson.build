@@ -1,13 +1,11 @@
 # Pure functions.
 planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'plan/layout.c', 'plan/memo.c',
-                         'plan/plan.c', 'plan/prepare.c', 'plan/route.c', 'plan/traits.c', 'routines/cholesky.c',
-                         'routines/invert.c', 'routines/lu.c', 'routines/multiply.c', 'routines/operations.c',
-                         'routines/panels.c', 'routines/qr.c', 'routines/rank_2k.c', 'routines/routines.c',
-                         'routines/solve.c')
-planning_sources += files('routines/verify.c')
-planning_sources += files('routines/band.c', 'routines/bulges.c', 'routines/conquer.c', 'routines/eigen.c',
-                          'routines/eigen_check.c')
-planning_sources += files('routines/polar.c', 'routines/svd.c', 'routines/svd_check.c', 'routines/svd_graded.c')
+                         'plan/plan.c', 'plan/prepare.c', 'plan/route.c', 'plan/traits.c', 'routines/band.c',
+                         'routines/bulges.c', 'routines/cholesky.c', 'routines/conquer.c', 'routines/eigen.c',
+                         'routines/eigen_check.c', 'routines/invert.c', 'routines/lu.c', 'routines/multiply.c',
+                         'routines/operations.c', 'routines/panels.c', 'routines/polar.c', 'routines/qr.c',
+                         'routines/rank_2k.c', 'routines/routines.c', 'routines/solve.c', 'routines/svd.c',
+                         'routines/svd_check.c', 'routines/svd_graded.c', 'routines/verify.c')
 planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true)
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
 
@@ -20,8 +18,7 @@ emu_dep = declare_dependency(link_with: emu, include_directories: root,
                              dependencies: [dependency('dl'), dependency('threads')])
 
 model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/lu.c', 'model/model.c',
-                      'model/moves.c', 'model/product.c', 'model/qr.c', 'model/refine.c', 'model/spectra.c')
-model_sources += files('model/probes.c')
-model_sources += files('model/singular.c')
+                      'model/moves.c', 'model/probes.c', 'model/product.c', 'model/qr.c', 'model/refine.c',
+                      'model/singular.c', 'model/spectra.c')
 model = static_library('model', model_sources, constants, include_directories: root, link_with: planning, pic: true)
 model_dep = declare_dependency(link_with: model, include_directories: root, dependencies: libm)

@@ -46,8 +46,8 @@ portable_kernels = []
 foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/split', 'residues/multiply_mma',
                 'residues/multiply_sm90', 'residues/reconstruct', 'digits/local', 'fp64/fp64', 'fp64/fp64_wide',
                 'lapack/cholesky', 'lapack/lu', 'lapack/moves', 'lapack/qr', 'lapack/substitute', 'lapack/swap',
-                'graphs/turns', 'graphs/understudy', 'lapack/probes', 'report/report', 'report/verify',
-                'eigen/chase', 'eigen/checks', 'eigen/divide', 'eigen/singular']
+                'graphs/turns', 'graphs/understudy', 'lapack/probes', 'report/report', 'report/verify', 'eigen/chase',
+                'eigen/checks', 'eigen/divide', 'eigen/singular']
   name = path.split('/')[1]
   cards = cards_of.get(name, all_cards + later_cards)
   fatbin = custom_target(input: path + '.cu', output: name + '.fatbin', depfile: name + '.d', depends: constants,
