@@ -52,6 +52,14 @@ static double least_gain_of(enum sunzi_routine routine) {
     return sunzi_is_lapack(routine) ? LEAST_LAPACK_GAIN : 1;
 }
 
+// The margin guards against running slower than the program does without Sunzi. A forwarded call can be faster than
+// that, since its products are taken, and has only to be beaten.
+static double time_to_beat(const struct sunzi_card *card, const struct sunzi_shape *shape) {
+    const double with_margin = sunzi_native_time(card, shape) / least_gain_of(shape->routine);
+    const double forwarded = sunzi_forwarded_time(card, shape);
+    return forwarded < with_margin ? forwarded : with_margin;
+}
+
 static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunzi_shape *shape, int moduli,
                                 double emulated_seconds) {
     if (card->options.mode == SUNZI_MODE_OFF) return SUNZI_REASON_OFF;
@@ -59,8 +67,7 @@ static enum sunzi_reason choose(const struct sunzi_card *card, const struct sunz
     if (card->options.mode == SUNZI_MODE_FORCE) return SUNZI_REASON_FORCED;
 
     bool accuracy = sunzi_wants_accuracy(&card->options);
-    const double least_gain = least_gain_of(shape->routine);
-    if (!accuracy && (cannot_gain(card, shape) || least_gain * emulated_seconds >= sunzi_forwarded_time(card, shape)))
+    if (!accuracy && (cannot_gain(card, shape) || emulated_seconds >= time_to_beat(card, shape)))
         return sunzi_no_gain(shape);
     if (sunzi_is_too_small(card, shape)) return SUNZI_REASON_LIMIT;
     if (accuracy) return SUNZI_REASON_PRECISION;

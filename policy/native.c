@@ -38,8 +38,8 @@ static const double COMPLEX_STEP = 1.2; // how much longer a complex column take
 // Ordinary data takes 14 moduli. The libraries' thin products go by digits, so complex ones gain no more.
 static const double INT8_OPERATIONS_A_FLOP = 14;
 
-// The spectral routines, whose reductions are half bound by memory. SYEVD and GESVD are fitted to times on an H200, and
-// GESVDJ to its time with slow FP64 alone. The other rows are low estimates from those, which lean to forwarding.
+// The spectral routines, whose reductions are half bound by memory. SYEVD is fitted to times on an H200. The other
+// rows rest on a few times each, and are set low, which leans to forwarding.
 static const struct spectral_routine {
     struct library_routine steps; // with no vectors
     double seconds_a_vector;      // more for each of the k, when any are wanted
@@ -48,16 +48,16 @@ static const struct spectral_routine {
     double iteration_flops, iteration_bytes;
 } spectral_routines[SUNZI_FORMS] = {
     // clang-format off
-    [SUNZI_FORM_SYEVD] = {{.seconds_a_column = 13e-6, .fp64_share = 0.12, .efficiency = 0.17},
-                          .seconds_a_vector = 6e-6, .passes = 1},
-    [SUNZI_FORM_SYGVD] = {{.seconds_a_column = 14e-6, .fp64_share = 0.09, .efficiency = 0.2},
-                          .seconds_a_vector = 6e-6, .passes = 1},
-    [SUNZI_FORM_SYEVJ] = {{.seconds_a_column = 20e-6}, .iteration_flops = 100, .iteration_bytes = 35},
-    [SUNZI_FORM_SYGVJ] = {{.seconds_a_column = 20e-6}, .iteration_flops = 100, .iteration_bytes = 35},
+    [SUNZI_FORM_SYEVD] = {{.seconds_a_column = 4e-6, .growth = 0.14e-6, .fp64_share = 0.12, .efficiency = 0.17},
+                          .seconds_a_vector = 1e-6, .passes = 1},
+    [SUNZI_FORM_SYGVD] = {{.seconds_a_column = 5e-6, .growth = 0.14e-6, .fp64_share = 0.09, .efficiency = 0.2},
+                          .seconds_a_vector = 1e-6, .passes = 1},
+    [SUNZI_FORM_SYEVJ] = {{.seconds_a_column = 40e-6}, .iteration_flops = 100, .iteration_bytes = 35},
+    [SUNZI_FORM_SYGVJ] = {{.seconds_a_column = 40e-6}, .iteration_flops = 100, .iteration_bytes = 35},
     [SUNZI_FORM_GESVD] = {{.seconds_a_column = 35e-6, .fp64_share = 0.2, .efficiency = 0.17},
                           .seconds_a_vector = 40e-6, .passes = 2},
     [SUNZI_FORM_GESVDJ] = {{.seconds_a_column = 30e-6}, .iteration_flops = 250, .iteration_bytes = 70},
-    [SUNZI_FORM_GESVDP] = {{.seconds_a_column = 30e-6, .fp64_share = 0.05, .efficiency = 0.3},
+    [SUNZI_FORM_GESVDP] = {{.seconds_a_column = 23e-6, .fp64_share = 0.05, .efficiency = 0.3},
                            .seconds_a_vector = 6e-6, .passes = 1, .iteration_flops = 25},
     // clang-format on
 };

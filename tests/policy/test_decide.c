@@ -252,6 +252,17 @@ static void a_spectral_routine_needs_a_clear_gain_and_a_large_order(void **state
     assert_false(sunzi_decide(&card, &small, 14, 0, &reason));
 }
 
+static void the_margin_is_over_the_native_call_alone(void **state) {
+    (void)state;
+    load("", NULL);
+    const struct sunzi_card card = card_of(rtx4060);
+    const struct sunzi_shape large = square(SUNZI_ROUTINE_SYEVD, 4096, 1);
+    const double forwarded = sunzi_forwarded_time(&card, &large);
+    enum sunzi_reason reason;
+    assert_true(sunzi_decide(&card, &large, 14, 0.99 * forwarded, &reason));
+    assert_false(sunzi_decide(&card, &large, 14, 1.01 * forwarded, &reason));
+}
+
 static void a_triangle_costs_about_half(void **state) {
     (void)state;
     load("", NULL);
@@ -299,6 +310,7 @@ int main(void) {
         cmocka_unit_test(a_lapack_routine_must_beat_the_forwarded_call),
         cmocka_unit_test(the_spectral_model_fits_what_was_measured),
         cmocka_unit_test(a_spectral_routine_needs_a_clear_gain_and_a_large_order),
+        cmocka_unit_test(the_margin_is_over_the_native_call_alone),
         cmocka_unit_test(a_triangle_costs_about_half),
         cmocka_unit_test(predictions_are_orderly),
     };
