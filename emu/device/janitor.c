@@ -29,8 +29,11 @@ static bool tick(const struct driver *cu) {
     in_driver = true;
     bool more = false;
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    if (!exiting && !cu->cuThreadExchangeStreamCaptureMode(&mode))
-        for (int i = 0; i < MOST_CHORES && chores[i]; i++) more |= chores[i](cu);
+    const bool may_work = !exiting && !cu->cuThreadExchangeStreamCaptureMode(&mode);
+    for (int i = 0; may_work && i < MOST_CHORES; i++) {
+        chore *const next = atomic_load(&chores[i]);
+        if (next) more |= next(cu);
+    }
     in_driver = false;
     return more;
 }
