@@ -160,9 +160,10 @@ static void begin_checking(struct walk *walk) {
     walk->is_checking = true;
 }
 
-// Roundings of either sign add up as the square root of their number.
+// Roundings of either sign add up as the square root of their number. A complex term has two in each part.
 static double unit_of_error(const struct sunzi_system *s) {
-    return 0x1p-53 * sqrt((double)MAX(MAX(s->a.rows, s->a.columns), s->b.columns));
+    const double terms = (double)MAX(MAX(s->a.rows, s->a.columns), s->b.columns);
+    return 0x1p-53 * sqrt(terms * parts_of_view(&s->a));
 }
 
 void sunzi_walk_checked(struct walk *walk, const struct sunzi_request *request,
