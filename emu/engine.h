@@ -22,7 +22,7 @@ enum sunzi_status {
 };
 
 // A card as the driver describes it. The pointers that the functions below give stay valid for good.
-struct sunzi_device {
+struct sunzi_device { // NOLINT(clang-analyzer-optin.performance.Padding): the order suits initialisers
     int ordinal;
     int sm; // 10 * major + minor
     int multiprocessors, clock_khz, memory_clock_khz, memory_bus_bits;

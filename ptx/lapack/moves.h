@@ -63,8 +63,8 @@ SHARED_FN void copy_entry(const struct copy *x, int member, int row, int column)
 }
 
 SHARED_FN void identity_entry(const struct identity *x, int member, int row, int column) {
-    if (is_kept(&x->to, row, column))
-        write_view(&x->to, member, row, column, value_of(row - column == x->first_one ? 1 : 0, 0));
+    const double entry = row - column == x->first_one ? 1.0 : 0.0;
+    if (is_kept(&x->to, row, column)) write_view(&x->to, member, row, column, value_of(entry, 0));
 }
 
 SHARED_FN void invert_tau_entry(const struct invert_tau *x, int member, int row, int column) {

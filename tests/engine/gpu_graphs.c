@@ -227,60 +227,71 @@ static void one_workspace_serves_a_stream_and_goes_with_the_last_copy(void **sta
     assert_int_equal(digest, usual_digest(ORDER));
 }
 
-enum { CROWD_ORDER = 512 };
+enum { CROWD_ORDER = 512, CROWD_ENTRIES = CROWD_ORDER * CROWD_ORDER };
 
-// Until the replays are all queued, so that they start together.
-static void hold_back(void *unused) {
-    (void)unused;
-    sleep_ms(200);
+static cudaGraph_t graph_of_a_new_product(struct large *product) {
+    const struct sunzi_tuning tuning = default_tuning();
+    *product = begin_large(CROWD_ORDER);
+    cudaStream_t stream = begin_capture();
+    assert_int_equal(run_large(product, &tuning, stream), SUNZI_OK);
+    assert_true(sunzi_graph_bytes(0) <= sunzi_graph_limit(tuning.workspace));
+    return end_capture(stream);
 }
 
-// Each graph has a product of its own, and replays twice. Returns how many gave the direct call's bits.
-static int replay_at_once(int graphs, int streams) {
-    enum { MOST_GRAPHS = 300 };
-    static struct large products[MOST_GRAPHS];
-    cudaGraphExec_t executables[MOST_GRAPHS];
-    cudaStream_t lanes[MOST_GRAPHS];
+// Expects every product to be right, and ends it. Returns how many have the direct call's bits.
+static int count_direct_bits(struct large *products, int count) {
+    static double want[CROWD_ENTRIES];
+    static double got[CROWD_ENTRIES];
     const struct sunzi_tuning tuning = default_tuning();
-    for (int i = 0; i < graphs; i++) {
-        products[i] = begin_large(CROWD_ORDER);
-        lanes[i] = i < streams ? new_stream() : lanes[i % streams];
-        cudaStream_t stream = begin_capture();
-        assert_int_equal(run_large(&products[i], &tuning, stream), SUNZI_OK);
-        executables[i] = instantiated(end_capture(stream));
-    }
-    assert_true(sunzi_graph_bytes(0) <= sunzi_graph_limit(tuning.workspace));
-    assert_int_equal(cudaLaunchHostFunc(lanes[0], hold_back, NULL), cudaSuccess);
-    for (int i = 1; i < streams; i++) follow(lanes[i], lanes[0]);
-    for (int i = 0; i < 2 * graphs; i++)
-        assert_int_equal(cudaGraphLaunch(executables[i % graphs], lanes[i % graphs]), cudaSuccess);
-    assert_int_equal(cudaDeviceSynchronize(), cudaSuccess);
-
-    static double want[CROWD_ORDER * CROWD_ORDER];
-    static double got[CROWD_ORDER * CROWD_ORDER];
     struct large direct = begin_large(CROWD_ORDER);
     assert_int_equal(run_large(&direct, &tuning, NULL), SUNZI_OK);
     assert_int_equal(cudaMemcpy(want, direct.product.d.data, sizeof want, cudaMemcpyDeviceToHost), cudaSuccess);
     const uint64_t digest = end_large(&direct);
     int alike = 0;
-    for (int i = 0; i < graphs; i++) {
+    for (int i = 0; i < count; i++) {
         assert_int_equal(cudaMemcpy(got, products[i].product.d.data, sizeof got, cudaMemcpyDeviceToHost), cudaSuccess);
-        for (size_t j = 0; j < sizeof got / sizeof *got; j++) assert_true(fabs(got[j] - want[j]) < 1e-12);
+        for (int j = 0; j < CROWD_ENTRIES; j++) assert_true(fabs(got[j] - want[j]) < 1e-12);
         alike += end_large(&products[i]) == digest;
-        assert_int_equal(cudaGraphExecDestroy(executables[i]), cudaSuccess);
     }
     return alike;
 }
 
 static void many_graphs_take_turns(void **state) {
     begin_scene(state);
-    assert_int_equal(replay_at_once(100, sunzi_device_at(0)->multiprocessors * 3 / 4), 100);
+    enum { GRAPHS = 100, REPLAYS = 5 };
+    static struct large products[GRAPHS];
+    cudaGraphExec_t executables[GRAPHS];
+    cudaStream_t streams[GRAPHS];
+    const int stream_count = sunzi_device_at(0)->multiprocessors * 3 / 4;
+    for (int i = 0; i < GRAPHS; i++) {
+        executables[i] = instantiated(graph_of_a_new_product(&products[i]));
+        streams[i] = i < stream_count ? new_stream() : streams[i % stream_count];
+    }
+    for (int i = 0; i < REPLAYS * GRAPHS; i++)
+        assert_int_equal(cudaGraphLaunch(executables[i % GRAPHS], streams[i % GRAPHS]), cudaSuccess);
+    assert_int_equal(count_direct_bits(products, GRAPHS), GRAPHS);
+    for (int i = 0; i < GRAPHS; i++) assert_int_equal(cudaGraphExecDestroy(executables[i]), cudaSuccess);
 }
 
-// More would wait than the card runs at once.
+// A graph's children start together, so more would wait than the card runs at once. How many do is the driver's choice.
 static void a_crowd_of_replays_gives_way_and_stays_right(void **state) {
     begin_scene(state);
-    print_message("%d of 300 had their turn\n", replay_at_once(300, 300));
+    enum { CHILDREN = 300 };
+    static struct large products[CHILDREN];
+    cudaGraph_t parent = NULL;
+    assert_int_equal(cudaGraphCreate(&parent, 0), cudaSuccess);
+    for (int i = 0; i < CHILDREN; i++) {
+        cudaGraph_t child = graph_of_a_new_product(&products[i]);
+        cudaGraphNode_t node = NULL;
+        assert_int_equal(cudaGraphAddChildGraphNode(&node, parent, NULL, 0, child), cudaSuccess);
+        assert_int_equal(cudaGraphDestroy(child), cudaSuccess);
+    }
+    cudaGraphExec_t executable = instantiated(parent);
+    assert_int_equal(cudaGraphLaunch(executable, NULL), cudaSuccess);
+    const int alike = count_direct_bits(products, CHILDREN);
+    print_message("%d of %d had their turn\n", alike, CHILDREN);
+    assert_true(alike > 0);
+    assert_int_equal(cudaGraphExecDestroy(executable), cudaSuccess);
 }
 
 int main(int argc, char **argv) {
