@@ -256,7 +256,7 @@ static void the_margin_is_over_the_native_call_alone(void **state) {
     (void)state;
     load("", NULL);
     const struct sunzi_card card = card_of(rtx4060);
-    const struct sunzi_shape large = square(SUNZI_ROUTINE_SYEVD, 4096, 1);
+    const struct sunzi_shape large = square(SUNZI_ROUTINE_SYEVD, 16384, 1);
     const double forwarded = sunzi_forwarded_time(&card, &large);
     enum sunzi_reason reason;
     assert_true(sunzi_decide(&card, &large, 14, 0.99 * forwarded, &reason));
