@@ -1,4 +1,4 @@
-problem_library = static_library('problems', 'families.c', 'problem.c', 'systems.c', include_directories: root)
+problem_library = static_library('problems', 'families.c', 'problem.c', 'systems.c', constants, include_directories: root)
 problems = declare_dependency(link_with: problem_library, sources: constants, dependencies: [cmocka, model_dep])
 
 # Linked statically where it can be: as a shared library, MPFR spends much of its time finding its thread-local flags.
