@@ -51,6 +51,8 @@ void sunzi_model_column_moments(const struct column_moments *action) {
     FOR_EACH_ERRAND(action->matrix.columns) column_moments_errand(action, errand);
 }
 
+void sunzi_model_centring(const struct centring *action) { FOR_EACH_ERRAND(1) centring_errand(action, errand); }
+
 void sunzi_model_summary(const struct summary *action) { FOR_EACH_ERRAND(1) summary_errand(action, errand); }
 
 void sunzi_model_probing(const struct probing *action) {

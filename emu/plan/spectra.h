@@ -121,6 +121,10 @@ static inline struct action_launch launch_of_column_moments(const struct column_
     return launch_of_errands(KERNEL_column_moments, x->matrix.columns, cost, tuning);
 }
 
+static inline struct action_launch launch_of_centring(const struct centring *x, const struct sunzi_tuning *tuning) {
+    return launch_of_errands(KERNEL_centring, 1, (struct errand_cost){3 * turns_for(x->matrix.rows), 2, 10}, tuning);
+}
+
 static inline struct action_launch launch_of_summary(const struct summary *x, const struct sunzi_tuning *tuning) {
     return launch_of_errands(KERNEL_summary, 1, (struct errand_cost){turns_for(x->count), 8, 15}, tuning);
 }

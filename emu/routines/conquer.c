@@ -68,8 +68,8 @@ static struct sunzi_view memory_for(struct walk *walk, struct sunzi_view lent, i
     return most <= entries_of(&lent) ? lent : sunzi_temporary(walk, lent, most, 1);
 }
 
-struct conquest sunzi_divide_and_conquer(struct walk *walk, struct sunzi_view band, int64_t order, double *values,
-                                         struct sunzi_view z) {
+struct conquest sunzi_divide_and_conquer(struct walk *walk, struct sunzi_view band, int64_t order, const double *centre,
+                                         double *values, struct sunzi_view z) {
     struct conquest c = {.tree = plant(walk, band, order)};
     c.origins = sunzi_stack_bytes(walk, (size_t)order * sizeof *c.origins);
     int leaves = 1;
@@ -91,7 +91,7 @@ struct conquest sunzi_divide_and_conquer(struct walk *walk, struct sunzi_view ba
         mix(walk, (struct mixing){.tree = c.tree, .depth = depth}, c.halves, merged);
         c.halves = merged;
     }
-    add_ordering(walk, (struct ordering){c.tree.values, values, c.origins, (int32_t)order});
+    add_ordering(walk, (struct ordering){c.tree.values, values, c.origins, (int32_t)order, centre});
     walk->stacked = stacked;
     return c;
 }

@@ -37,17 +37,19 @@ static struct interval solve(struct walk *walk, struct eigenpairs *x, struct sun
     struct moments *moments = sunzi_stack_bytes(walk, (size_t)order * sizeof *moments);
     add_rescale(walk, (struct rescale){x->a, a, x->factor, NULL});
     add_column_moments(walk, (struct column_moments){a, moments});
-    // A = Q1 B Q1'
+    double *centre = sunzi_stack_bytes(walk, sizeof *centre);
+    add_centring(walk, (struct centring){a, moments, centre});
+    // A - centre I = Q1 B Q1'
     const struct sunzi_view tau = sunzi_reduce_to_band(walk, a);
     // B = Q2 T Q2'
     walk->stage = SUNZI_STAGE_CHASE;
     const size_t without_band = walk->stacked;
     const struct sunzi_view band = sunzi_chase_bulges(walk, a, x->vectors.columns > 0);
-    // T = Z L Z'
+    // T + centre I = Z L Z'
     walk->stage = SUNZI_STAGE_CONQUER;
     const struct sunzi_view z =
         a.is_complex ? sunzi_temporary(walk, real_type(a), order, x->vectors.columns) : x->vectors;
-    const struct conquest conquest = sunzi_divide_and_conquer(walk, band, order, x->values, z);
+    const struct conquest conquest = sunzi_divide_and_conquer(walk, band, order, centre, x->values, z);
     const struct digest digest = digest_of(
         walk, (struct summary){x->values, moments, NULL, (int32_t)order, 1 / x->factor, range.above, range.up_to});
     const struct interval chosen = chosen_by(range, &digest, order);

@@ -38,10 +38,10 @@ struct conquest {
     struct sunzi_view halves; // the vectors of the top node's two
 };
 
-// `values` becomes all of T's, ascending. `z` is real and contiguous, and lends its memory. Without columns, it says
-// that no vectors will be wanted. The result is on the stack.
-struct conquest sunzi_divide_and_conquer(struct walk *walk, struct sunzi_view band, int64_t order, double *values,
-                                         struct sunzi_view z);
+// `values` becomes all of T's, ascending, plus `centre`. `z` is real and contiguous, and lends its memory. Without
+// columns, it says that no vectors will be wanted. The result is on the stack.
+struct conquest sunzi_divide_and_conquer(struct walk *walk, struct sunzi_view band, int64_t order, const double *centre,
+                                         double *values, struct sunzi_view z);
 
 // `z` becomes T's vectors, from that of value number `first` on.
 void sunzi_conquered_vectors(struct walk *walk, const struct conquest *conquest, int64_t first, struct sunzi_view z);

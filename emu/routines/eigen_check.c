@@ -87,7 +87,7 @@ static void repair(struct walk *walk, const struct eigenpairs *x) {
         sunzi_gemm(walk, ONE, copy, e, ONE, z1);
     }
     // Values that change places are as close as their errors were, so the vectors can stay.
-    add_ordering(walk, (struct ordering){better, x->values, NULL, (int32_t)z.columns});
+    add_ordering(walk, (struct ordering){better, x->values, NULL, (int32_t)z.columns, NULL});
     walk->stacked = stacked;
 }
 

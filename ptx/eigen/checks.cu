@@ -12,6 +12,8 @@ ACTION_KERNEL(column_moments, column_moments, THREADS, 2) {
     run_errands<column_moments_errand>(preamble, action, action.matrix.columns);
 }
 
+ACTION_KERNEL(centring, centring, THREADS, 2) { run_errands<centring_errand>(preamble, action, 1); }
+
 ACTION_KERNEL(summary, summary, THREADS, 2) { run_errands<summary_errand>(preamble, action, 1); }
 
 ACTION_KERNEL(probing, probing, THREADS, 2) {

@@ -59,6 +59,30 @@ SHARED_FN void column_moments_errand(const struct column_moments *x, int64_t err
     if (leads_lanes()) x->of_columns[column] = moments;
 }
 
+// Takes the mean of the diagonal off it, if every entry is within a factor of two of that. Such a subtraction is exact
+// (Sterbenz), and the later roundings are then those of a smaller matrix. `centre` gets what was taken off, or zero.
+struct centring {
+    struct sunzi_view matrix;
+    const struct moments *of_columns;
+    double *centre;
+};
+
+SHARED_FN void centring_errand(const struct centring *x, int64_t errand) {
+    const int order = (int)x->matrix.rows;
+    double traces[HELD_LANES] = {0};
+    double far[HELD_LANES] = {0};
+    BY_LANES(i, 0, order) traces[i % HELD_LANES] += x->of_columns[i].trace;
+    const double mean = over_lanes(ADD_UP, traces) / order;
+    BY_LANES(i, 0, order) {
+        const double entry = negated_if(mean < 0, x->of_columns[i].trace);
+        const bool is_near = 2 * entry >= fabs(mean) && entry <= 2 * fabs(mean);
+        far[i % HELD_LANES] = plus_count(far[i % HELD_LANES], !is_near);
+    }
+    const double centre = count_over_lanes(far) ? 0 : mean;
+    BY_LANES(i, 0, order) write_view(&x->matrix, 0, i, i, value_of(x->of_columns[i].trace - centre, 0));
+    if (leads_lanes()) x->centre[errand] = centre;
+}
+
 // What the host needs to know of all the eigenvalues.
 struct digest {
     double norm, squares; // their largest size, and the sum of their squares

@@ -288,12 +288,13 @@ struct ordering {
     double *to;
     int32_t *origins;
     int32_t count;
+    const double *centre; // if not null, is added to each
 };
 
 SHARED_FN void ordering_errand(const struct ordering *x, int64_t errand) {
     const int place = place_among(x->from, x->count, (int)errand);
     if (!leads_lanes()) return;
-    x->to[place] = x->from[errand];
+    x->to[place] = x->centre ? x->from[errand] + *x->centre : x->from[errand];
     if (x->origins) x->origins[place] = (int32_t)errand;
 }
 

@@ -27,7 +27,7 @@ done | awk '
         # result.h applies alpha, beta and the bias, and adds up steps. fallback.h multiplies what cannot be emulated.
         allowed = kernel ~ /^(fp64_|substitute_|cholesky_|lu_|qr_|invert_tau|copy|probe_product|judge|understudy|sample|verify|report)/
         allowed += kernel ~ /^(chase_|weave_|tear|sort_strings|deflate|find_roots|correct_weights|normalise|mixing)/
-        allowed += kernel ~ /^(small_product|rescale|column_moments|summary|probing|judging|turning)/
+        allowed += kernel ~ /^(small_product|rescale|column_moments|centring|ordering|summary|probing|judging|turning)/
         allowed += kernel ~ /^(column_norms|blending|twisting)/
         allowed += kernel ~ /^local_/ && origin ~ /\/(result|fallback)\.h/
         allowed += kernel ~ /^reconstruct_/ && origin ~ /\/(result|fallback|spikes)\.h/

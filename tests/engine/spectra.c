@@ -70,6 +70,7 @@ static wide entry_for(const struct question *q, int i, int j, uint64_t *random) 
     case ALL_ONES: return 1;
     case COMPLETE_GRAPH: return i == j ? n - 1 : -1;
     case IDENTITY: return i == j;
+    case NEARLY_IDENTITY: return i == j ? -1 : x * 1e-305;
     case NOTHING: return 0;
     case HUGE_ENTRIES: return x * 1e300;
     case TINY_ENTRIES: return x * 1e-300;

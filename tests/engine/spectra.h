@@ -4,15 +4,15 @@
 
 #include "emu/engine.h"
 
-#define EACH_HARD_MATRIX(X)                                                                                            \
-    X(GAUSSIAN)                                                                                                        \
-    X(SHIFTED)                                                                                                         \
-    X(EVEN_SPECTRUM)                                                                                                   \
-    X(GEOMETRIC)                                                                                                       \
-    X(GEOMETRIC_SIGNED)                                                                                                \
-    X(ONE_LARGE) X(PROJECTOR) X(CLOSE_PAIRS) X(ULPS_APART) X(RANK_THREE) X(SMOOTH_KERNEL) X(EXPONENTIAL_KERNEL)        \
-        X(HILBERT) X(GRADED) X(DECAYING) X(TORUS) X(WILKINSON) X(GLUED_WILKINSON) X(SECOND_DIFFERENCE)                 \
-            X(INTERLEAVED_BLOCKS) X(ALL_ONES) X(COMPLETE_GRAPH) X(IDENTITY) X(NOTHING) X(HUGE_ENTRIES) X(TINY_ENTRIES)
+// clang-format off
+#define EACH_HARD_MATRIX(X) \
+    X(GAUSSIAN) X(SHIFTED) X(EVEN_SPECTRUM) X(GEOMETRIC) X(GEOMETRIC_SIGNED) \
+    X(ONE_LARGE) X(PROJECTOR) X(CLOSE_PAIRS) X(ULPS_APART) X(RANK_THREE) \
+    X(SMOOTH_KERNEL) X(EXPONENTIAL_KERNEL) X(HILBERT) X(GRADED) X(DECAYING) \
+    X(TORUS) X(WILKINSON) X(GLUED_WILKINSON) X(SECOND_DIFFERENCE) X(INTERLEAVED_BLOCKS) \
+    X(ALL_ONES) X(COMPLETE_GRAPH) X(IDENTITY) X(NEARLY_IDENTITY) X(NOTHING) \
+    X(HUGE_ENTRIES) X(TINY_ENTRIES)
+// clang-format on
 
 enum hard_matrix {
 #define ENUMERATOR(name) name,

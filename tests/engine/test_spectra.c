@@ -104,6 +104,17 @@ static void hard_matrices_are_solved(void **state) {
         }
 }
 
+// All that is left of the error is the rounding of each eigenvalue.
+static void a_constant_on_the_diagonal_costs_no_digits(void **state) {
+    enum { FEW_ROUNDINGS = 2 };
+    (void)state;
+    for (int is_complex = 0; is_complex < 2; is_complex++) {
+        struct eigenproblem p = solved((struct question){SHIFTED, 83, .is_complex = is_complex}, SUNZI_IN_FP64, 0);
+        assert_true(errors_of(&p, norm_of(&p)).residual <= FEW_ROUNDINGS);
+        free_eigenproblem(&p);
+    }
+}
+
 static void orders_at_the_edges_of_the_band_are_solved(void **state) {
     (void)state;
     static const int real[] = {1, 2, 3, 5, 64, 65, 66, 129};
@@ -262,6 +273,7 @@ static void order_8192_fits_a_small_card_and_fewer_vectors_cost_less(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hard_matrices_are_solved),
+        cmocka_unit_test(a_constant_on_the_diagonal_costs_no_digits),
         cmocka_unit_test(orders_at_the_edges_of_the_band_are_solved),
         cmocka_unit_test(the_products_may_be_emulated),
         cmocka_unit_test(a_card_with_little_shared_memory_is_served),
