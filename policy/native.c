@@ -134,12 +134,19 @@ double sunzi_native_time(const struct sunzi_card *card, const struct sunzi_shape
     return time_with(card, shape, computing_time(card, shape));
 }
 
+// A spectral routine's inner products are many and small, so their rate falls with the order.
+static double efficiency_of(const struct sunzi_shape *shape) {
+    static const double FULL_RATE_ORDER = 8192;
+    const double efficiency = routine_of(shape)->efficiency;
+    return sunzi_is_spectral(shape->routine) ? efficiency * MIN((double)shape->k / FULL_RATE_ORDER, 1) : efficiency;
+}
+
 double sunzi_forwarded_time(const struct sunzi_card *card, const struct sunzi_shape *shape) {
     const struct library_routine *routine = routine_of(shape);
     if (routine->efficiency == 0 || shape->batch > 1) return sunzi_native_time(card, shape);
     const double share = MIN(routine->fp64_share * SHARE_ORDER / (double)shape->k, 1);
     const double large_rate = MULTIPLY_SHARE * card->int8_rate / INT8_OPERATIONS_A_FLOP;
-    const double inner_rate = MAX(routine->efficiency * large_rate, card->fp64_rate);
+    const double inner_rate = MAX(efficiency_of(shape) * large_rate, card->fp64_rate);
     const double streamed = streamed_flops(shape), blocked = library_flops(shape) - streamed;
     return time_with(card, shape, (streamed + blocked * share) / card->fp64_rate + blocked * (1 - share) / inner_rate);
 }
