@@ -163,7 +163,7 @@ static void the_kernels_give_the_models_bits(void **state) {
     for (size_t i = 0; i < sizeof questions / sizeof questions[0]; i++)
         mismatches += !matches_the_model(make_eigenproblem(questions[i]), SUNZI_BEST_METHOD, SUNZI_PASSED);
     // In FP64, equal roundings add up, and these need the repair.
-    const struct question rough[] = {{ALL_ONES, .order = 150}, {COMPLETE_GRAPH, 70, .is_complex = true}};
+    const struct question rough[] = {{ALL_ONES, .order = 150}, {COMPLETE_GRAPH, 150, .is_complex = true}};
     for (size_t i = 0; i < sizeof rough / sizeof rough[0]; i++)
         mismatches += !matches_the_model(make_eigenproblem(rough[i]), SUNZI_IN_FP64, SUNZI_REPAIRED);
     assert_int_equal(mismatches, 0);
