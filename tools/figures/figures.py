@@ -34,6 +34,9 @@ CALLS = (
     "zgemm 4096 4096 4096",
     "dtrsm 4096 4096",
     "dpotrf 4096",
+    "dgetrf 8192 8192",
+    "dgeqrf 8192 8192",
+    "dsyevd 4096 4096",
 )
 PARTS = "bench", "jobs", "cards"
 
