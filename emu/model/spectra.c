@@ -16,7 +16,7 @@ void sunzi_model_chase(const struct chase *action) {
 }
 
 void sunzi_model_weave(const struct weave *action) {
-    struct loom loom;
+    struct loom loom = {0};
     for (int swatch = 0; swatch < action->swatches.members; swatch++)
         weave_swatch(parts_of_view(&action->swatches), action, &loom, swatch);
 }

@@ -9,8 +9,8 @@
 
 // Of an action that is not a product, whose arguments are a `struct type`.
 #define ACTION_KERNEL(name, type, threads, blocks_per_sm)                                                              \
-    extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm)                                               \
-        sunzi_##name(const __grid_constant__ struct preamble preamble, const __grid_constant__ struct type action)
+    extern "C" __global__ void __launch_bounds__(threads, blocks_per_sm) sunzi_##name(                                 \
+        [[maybe_unused]] const __grid_constant__ struct preamble preamble, const __grid_constant__ struct type action)
 
 SHARED_FN bool is_first_thread() { return blockIdx.x == 0 && threadIdx.x == 0; }
 

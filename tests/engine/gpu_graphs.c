@@ -261,7 +261,7 @@ static void many_graphs_take_turns(void **state) {
     enum { GRAPHS = 100, REPLAYS = 5 };
     static struct large products[GRAPHS];
     cudaGraphExec_t executables[GRAPHS];
-    cudaStream_t streams[GRAPHS];
+    cudaStream_t streams[GRAPHS] = {0};
     const int stream_count = sunzi_device_at(0)->multiprocessors * 3 / 4;
     for (int i = 0; i < GRAPHS; i++) {
         executables[i] = instantiated(graph_of_a_new_product(&products[i]));

@@ -13,7 +13,7 @@ if mpfr[0].found() and mpfr[1].found()
   endforeach
   # It links these libraries into programs of its own, which have no sanitizer's runtime.
   if get_option('b_sanitize') == 'none'
-    test('mutants', find_program('python3'), suite: 'engine', timeout: 300,
+    test('mutants', find_program('python3'), suite: 'engine', timeout: 300, priority: 1,
          args: [files('mutants.py'), meson.project_build_root(), exact, problem_library, model, planning, '--',
                 cc.cmd_array()])
   endif
@@ -97,5 +97,5 @@ test('shared_memory', executable('test_shared_memory', 'test_shared_memory.c', d
 # It compiles the kernels again, and the sanitizers would see nothing of it.
 if get_option('b_sanitize') == 'none'
   test('machine_code', find_program('machine_code.sh'), args: [portable_kernels, '--', nvcc.full_path(), nvcc_flags],
-       depends: constants, suite: 'engine', timeout: 300)
+       depends: constants, suite: 'engine', timeout: 300, priority: 1)
 endif

@@ -99,10 +99,11 @@ static void hard_matrices_are_solved(void **state) {
     for (enum svd_matrix matrix = 0; matrix < SVD_GRADED_COLUMNS; matrix++) {
         expect_solved((struct svd_question){matrix, .rows = 34, 34}, SUNZI_IN_FP64);
         expect_solved((struct svd_question){matrix, 21, 13, true, SVD_FULL, .is_normwise = true}, SUNZI_IN_FP64);
-        expect_solved((struct svd_question){matrix, 14, 23, matrix % 2, .is_normwise = true}, SUNZI_IN_FP64);
-        expect_solved((struct svd_question){matrix, 15, 15, matrix % 2, .u = SVD_NONE, .v = SVD_NONE}, SUNZI_IN_FP64);
+        expect_solved((struct svd_question){matrix, 14, 23, matrix % 2 == 1, .is_normwise = true}, SUNZI_IN_FP64);
+        expect_solved((struct svd_question){matrix, 15, 15, matrix % 2 == 1, .u = SVD_NONE, .v = SVD_NONE},
+                      SUNZI_IN_FP64);
         for (int order = 1; order <= 2; order++)
-            expect_solved((struct svd_question){matrix, order, order, .is_complex = matrix % 2}, SUNZI_IN_FP64);
+            expect_solved((struct svd_question){matrix, order, order, .is_complex = matrix % 2 == 1}, SUNZI_IN_FP64);
     }
 }
 

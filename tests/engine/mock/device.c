@@ -204,7 +204,8 @@ static struct launch launch_of(CUfunction function, void **parameters) {
     struct launch launch = {.function = function, .preamble = parameters[0]};
     if (job) launch.first = job->control;
     if (job) launch.last = job->residues ? (void *)(job->residues - 1) : job->control;
-    if (!strcmp(function->name, "sunzi_report")) launch.slate = ((const struct report *)parameters[1])->slate;
+    if (parameters[1] && !strcmp(function->name, "sunzi_report"))
+        launch.slate = ((const struct report *)parameters[1])->slate;
     launch.takes_turn = !strcmp(function->name, "sunzi_take_turn");
     launch.ends_turn = !strcmp(function->name, "sunzi_end_turn");
     return launch;

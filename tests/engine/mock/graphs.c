@@ -12,10 +12,10 @@ enum { MOST_SLATES = 32 };
 // A node is its number in the graph.
 struct CUgraph_st {
     int copies; // 0 for a vacant entry
+    bool has_turn;
     cuuint64_t id;
     uintptr_t nodes;
     unsigned long long topology;
-    bool has_turn;
     const void *first, *last; // bytes of the arena that its launches use
     CUgraphNode last_in_turn;
     struct sunzi_slate *slates[MOST_SLATES];
