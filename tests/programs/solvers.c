@@ -7,16 +7,16 @@
 #include <dlfcn.h>
 #include <float.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/programs/complaints.h"
 #include "tests/programs/solver_calls.h"
 #include "tests/programs/solver_problem.h"
 
 // Above LARGE_ORDER, one variant stands for all. `info` is UNSET before each call.
-enum { LARGE_ORDER = 32, LEAST_ORDER = 3, MOST_ORDER = 16384, UNSET = -99, REPLAYS = 2, MOST_PRINTED = 100 };
+enum { LARGE_ORDER = 32, LEAST_ORDER = 3, MOST_ORDER = 16384, UNSET = -99, REPLAYS = 2 };
 
 enum provider { SUNZI, LIBRARY };
 enum input { ORDINARY, UNPIVOTED, SINGULAR, WITH_NAN };
@@ -38,8 +38,7 @@ static struct {
 } libraries[SUNZI_LIBRARIES];
 static cudaStream_t stream;
 static cusolverDnParams_t parameters;
-static char doing[256];
-static int problems, wrong;
+static int problems;
 
 static void describe(const struct problem *p, const struct trial *trial) {
     static const char *const inputs[] = {"ordinary", "unpivoted", "singular", "NaN"};
@@ -50,20 +49,6 @@ static void describe(const struct problem *p, const struct trial *trial) {
              p->entry->name, p->is_complex ? 'z' : 'd', inputs[trial->input], providers[trial->routine],
              providers[trial->factors], x->m, x->n, x->k, x->right_sides, x->lda, x->uplo, x->diagonal, x->side,
              x->op_a);
-}
-
-__attribute__((format(printf, 1, 2))) static void complain(const char *format, ...) {
-    if (++wrong > MOST_PRINTED) return;
-    va_list arguments;
-    va_start(arguments, format);
-    printf("%s: ", doing);
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
-}
-
-static void name_the_last_problem(void) {
-    if (*doing) printf("stopped in %s\n", doing);
 }
 
 static void *function_of(const struct sunzi_entry *entry, enum provider provider) {

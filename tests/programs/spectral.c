@@ -6,17 +6,17 @@
 #include <dlfcn.h>
 #include <float.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "tests/programs/complaints.h"
 #include "tests/programs/solver_calls.h"
 #include "tests/programs/spectral_problem.h"
 
 // Above LARGE_ORDER, one variant stands for all. What a call returns on the host is UNSET before it.
-enum { LARGE_ORDER = 16, LEAST_ORDER = 3, MOST_ORDER = 8192, FLAWED_ORDER = 6, UNSET = -99, MOST_PRINTED = 100 };
+enum { LARGE_ORDER = 16, LEAST_ORDER = 3, MOST_ORDER = 8192, FLAWED_ORDER = 6, UNSET = -99 };
 // Jacobi's method and the polar decomposition, which the library uses, take many more steps than its reductions.
 enum { OUR_BOUND = 8, LIBRARY_BOUND = 64 };
 
@@ -31,12 +31,12 @@ struct result {
 };
 
 static void *library;
-static char soname[32], doing[256];
+static char soname[32];
 static cusolverDnHandle_t handle;
 static cusolverDnParams_t parameters;
 static syevjInfo_t eigen_parameters;
 static gesvdjInfo_t svd_parameters;
-static int problems, wrong, flawed[FLAWS];
+static int problems, flawed[FLAWS];
 
 static void describe(const struct spectral *p, const char *input) {
     const struct sunzi_arguments *x = &p->x;
@@ -44,20 +44,6 @@ static void describe(const struct spectral *p, const char *input) {
              p->entry->name, p->is_complex ? 'z' : 'd', input, x->m, x->n, x->lda, x->uplo, x->job, x->job_v,
              x->economy, x->range, x->pencil);
     problems++;
-}
-
-__attribute__((format(printf, 1, 2))) static void complain(const char *format, ...) {
-    if (++wrong > MOST_PRINTED) return;
-    va_list arguments;
-    va_start(arguments, format);
-    printf("%s: ", doing);
-    vprintf(format, arguments);
-    va_end(arguments);
-    putchar('\n');
-}
-
-static void name_the_last_problem(void) {
-    if (*doing) printf("stopped in %s\n", doing);
 }
 
 static void *function_of(const char *name, enum provider provider) {
