@@ -149,7 +149,7 @@ static void open_product(struct queue *q, const struct plan *plan) {
     }
     struct job *job = &q->job;
     sunzi_place_without_parcels(job, plan->ahead, q->walk.tuning.verify, q->lease->base + q->front_bytes);
-    const size_t steps_ahead = sunzi_ahead_bytes(job, plan->ahead) / sizeof(struct split_step);
+    const size_t steps_ahead = sunzi_steps_ahead(job, plan->ahead);
     if (steps_ahead)
         launch(q, KERNEL_split_ahead, (int64_t)steps_ahead);
     else if (q->report.slate || job->method == SUNZI_IN_FP64 || sunzi_partial_bytes(job))
@@ -157,8 +157,15 @@ static void open_product(struct queue *q, const struct plan *plan) {
 }
 
 static void compute_by_digits(struct queue *q) {
-    const uint32_t squares = square_count(&q->job);
-    launch_writer(q, for_type(&q->job, KERNEL_local_real), (int64_t)squares * local_slices(&q->job.rules, squares));
+    const struct job *job = &q->job;
+    const enum kernel local = for_type(job, KERNEL_local_real);
+    const uint32_t squares = square_count(job);
+    int64_t tasks = (int64_t)squares * local_slices(&job->rules, squares);
+    if (follows_quick(job)) {
+        launch_writer(q, for_type(job, KERNEL_quick_real), tasks);
+        tasks = MIN(tasks, q->lease->context->resident[local]); // it mostly has nothing to do
+    }
+    launch_writer(q, local, tasks);
 }
 
 static void enqueue_product(struct walk *walk, const struct sunzi_product *product) {

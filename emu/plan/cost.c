@@ -139,31 +139,45 @@ static double moving_seconds(const struct job *job, const struct sunzi_tuning *t
     return sunzi_copy_seconds(elements * (double)p->batch * job->rules.parts * sizeof(double), tuning);
 }
 
+// Of one multiprocessor, to multiply all the digits of a square in one step.
+static double step_seconds(const struct job *job, double int8_share, const struct sunzi_tuning *tuning) {
+    const int level = usual_level(job->rules.precision);
+    const double operations = 2.0 * SQUARE * SQUARE * STEP * (level * (level + 1) / 2.0 + 1);
+    return operations * tuning->rates.multiprocessors / (int8_share * tuning->rates.int8);
+}
+
+// The share of a step's products that a narrow square needs.
+static double filled_share(const struct job *job, struct ahead ahead) {
+    enum { FRAGMENT_LINES = 8 };
+    const int side = square_side(&job->rules);
+    if (ahead.is_quick)
+        return MIN(rounded_up(job->side[ahead.side[1]].count / (double)FRAGMENT_LINES) * FRAGMENT_LINES / side, 1);
+    // A warp has two patches across, and then needs only one.
+    return MIN(job->product.m, job->product.n) <= side / 2 ? 0.6 : 1;
+}
+
 double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning) {
-    const struct local_traits *kernel = sunzi_local_traits(tuning);
+    const struct local_traits *kernel = sunzi_local_traits(tuning, ahead.is_quick);
     const struct sunzi_product *p = &job->product;
     const int side = square_side(&job->rules);
     const uint32_t squares = (uint32_t)p->batch * squares_along(job, 0) * squares_along(job, 1);
     const int slices = local_slices(&job->rules, squares);
-    const int level = usual_level(job->rules.precision);
-    // A warp has two patches across, and a narrow square needs only one.
-    const double filled = p->n <= side / 2 || p->m <= side / 2 ? 0.6 : 1;
-    const double operations = 2.0 * SQUARE * SQUARE * STEP * (level * (level + 1) / 2.0 + 1);
-    const double multiplying = operations * tuning->rates.multiprocessors / (kernel->int8_share * tuning->rates.int8);
-    const double step =
-        filled * (kernel->step_seconds + multiplying + (2 - ahead.side[0] - ahead.side[1]) * kernel->split_seconds);
+    const double filled = filled_share(job, ahead);
+    const double own_split = (2 - ahead.side[0] - ahead.side[1]) * kernel->split_seconds;
+    const double step = filled * (kernel->step_seconds + step_seconds(job, kernel->int8_share, tuning)) +
+                        (ahead.is_quick ? kernel->split_seconds : filled * own_split);
     const double steps = ceil_div(ceil_div(job->rules.depth, STEP), slices) * live_share(p, side);
     const double tasks =
         squares * written_share(p, side) * slices / sunzi_multiprocessors(tuning); // of a multiprocessor
     const double together = tasks > 1 ? kernel->shared_speed : 1;
     const double computing = rounded_up(tasks) * (steps * step + kernel->task_seconds) / together;
-    const double split_bytes = (double)sunzi_ahead_bytes(job, ahead);
-    const double first_kernel = slices > 1 || split_bytes > 0 ? sunzi_timing.launch_seconds : 0;
-    const double splitting = pass_seconds(&kernel->ahead, tuning, 2 * split_bytes, split_bytes / (QUICK_LEVEL + 1), 0);
+    const double split_bytes = (double)sunzi_steps_ahead(job, ahead) * sizeof(struct split_step);
+    const int launches = 1 + (slices > 1 || split_bytes > 0) + ahead.is_quick;
+    const double splitting =
+        pass_seconds(&sunzi_timing.split_ahead, tuning, 2 * split_bytes, split_bytes / (QUICK_LEVEL + 1), 0);
     const int added = min_int(slices, GROUP_SLICES) + slices / GROUP_SLICES;
     const double adding = slices > 1 ? added * kernel->slice_seconds : 0;
-    return sunzi_timing.launch_seconds + first_kernel + splitting + adding +
-           MAX(computing, moving_seconds(job, tuning));
+    return launches * sunzi_timing.launch_seconds + splitting + adding + MAX(computing, moving_seconds(job, tuning));
 }
 
 double sunzi_fp64_seconds(const struct job *job, const struct sunzi_tuning *tuning) {

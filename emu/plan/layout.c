@@ -95,21 +95,34 @@ void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t 
     job->residues = take(&at, bytes[RESIDUES], 1);
 }
 
-static size_t split_side_bytes(const struct job *job, struct ahead ahead, int side) {
+static size_t split_steps(const struct job *job, struct ahead ahead, int side) {
     const size_t groups = ahead.side[side] && !(side && job->twins) ? job->product.batch * squares_along(job, side) : 0;
-    return groups * ceil_div(job->rules.depth, STEP) * sizeof(struct split_step);
+    return groups * ceil_div(job->rules.depth, STEP);
+}
+
+size_t sunzi_steps_ahead(const struct job *job, struct ahead ahead) {
+    return split_steps(job, ahead, 0) + split_steps(job, ahead, 1);
+}
+
+static uintptr_t place_ahead(struct job *job, struct ahead ahead, uintptr_t at) {
+    for (int side = 0; side < 2; side++) {
+        const size_t steps = split_steps(job, ahead, side);
+        job->side[side].planes = steps ? take(&at, steps, sizeof(struct split_step)) : NULL;
+    }
+    if (job->twins) job->side[1].planes = job->side[0].planes;
+    job->hard_list = ahead.is_quick ? take(&at, square_count(job), sizeof *job->hard_list) : NULL;
+    return at;
 }
 
 size_t sunzi_ahead_bytes(const struct job *job, struct ahead ahead) {
-    return split_side_bytes(job, ahead, 0) + split_side_bytes(job, ahead, 1);
+    struct job copy = *job;
+    return place_ahead(&copy, ahead, 0);
 }
 
 void sunzi_place_without_parcels(struct job *job, struct ahead ahead, bool verify, uintptr_t base) {
     uintptr_t at = place_tables(job, verify, base);
     job->partials = take(&at, sunzi_partial_bytes(job), 1);
-    for (int side = 0; side < 2; side++)
-        job->side[side].planes = ahead.side[side] ? take(&at, split_side_bytes(job, ahead, side), 1) : NULL;
-    if (job->twins) job->side[1].planes = job->side[0].planes;
+    place_ahead(job, ahead, at);
 }
 
 // Steps one coordinate on, or back to 0 at its end.

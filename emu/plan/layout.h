@@ -17,6 +17,7 @@ struct cut {
 // By digits, the sides that are split ahead.
 struct ahead {
     bool side[2];
+    bool is_quick; // one is, and the quick kernel splits the other
 };
 
 // Parcels have an even number of belts.
@@ -35,6 +36,7 @@ size_t sunzi_parcel_bytes(const struct job *job, const struct cut *cut);
 void sunzi_place(struct job *job, const struct cut *cut, bool verify, uintptr_t base);
 
 // The same for a job that has no parcels. Its split sides follow its partial sums.
+size_t sunzi_steps_ahead(const struct job *job, struct ahead ahead);
 size_t sunzi_ahead_bytes(const struct job *job, struct ahead ahead);
 void sunzi_place_without_parcels(struct job *job, struct ahead ahead, bool verify, uintptr_t base);
 

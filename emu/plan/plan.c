@@ -1,8 +1,10 @@
 #include "emu/plan/plan.h"
 
+#include <stdlib.h> // TEMP
 #include <sys/param.h>
 
 #include "emu/plan/cost.h"
+#include "ptx/math/digits.h"
 #include "ptx/math/residue.h"
 
 enum {
@@ -169,15 +171,26 @@ size_t sunzi_least_bytes(const struct job *job, bool verify) {
     return sunzi_table_bytes(job, verify) + least_parcel_bytes(job);
 }
 
+// The quick kernel knows only one level. Under the bound for each entry, a triangle's diagonal would fail its check.
+static bool suits_the_quick_kernel(const struct job *job) {
+    const bool has_triangle = is_triangular(&job->product.a) || is_triangular(&job->product.b);
+    return usual_level(job->rules.precision) == QUICK_LEVEL && (job->rules.norm_bound || !has_triangle);
+}
+
 // Tries each choice of sides to split ahead. A modest plan spends memory only on a clear gain.
 static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuning *tuning, size_t least, size_t budget,
                                   enum aim aim) {
     const double CLEAR_GAIN = 0.9;
+    static const struct ahead CHOICES[] = {{{false, false}, false}, {{true, false}, false}, {{false, true}, false},
+                                           {{true, true}, false},   {{false, true}, true},  {{true, false}, true}};
     struct plan best = {0};
-    for (int choice = 0; choice < 4; choice += job->twins ? 3 : 1) {
-        struct plan plan = {.ahead = {{choice % 2, choice / 2}}};
+    for (size_t choice = 0; choice < sizeof CHOICES / sizeof *CHOICES; choice++) {
+        struct plan plan = {.ahead = CHOICES[choice]};
+        if (job->twins) plan.ahead.side[0] = plan.ahead.side[1] = choice > 0;
+        if (plan.ahead.is_quick && !suits_the_quick_kernel(job)) continue;
         plan.bytes = least + sunzi_ahead_bytes(job, plan.ahead);
         plan.seconds = sunzi_local_seconds(job, plan.ahead, tuning);
+        if (getenv("X_QUICK") && plan.ahead.is_quick) plan.seconds *= atof(getenv("X_QUICK")); // TEMP
         const double needed = aim == AIM_MODEST && plan.bytes > SMALL_BYTES ? CLEAR_GAIN : 1;
         if (!choice || (plan.bytes <= budget && plan.seconds < needed * best.seconds)) best = plan;
     }

@@ -16,7 +16,6 @@ static const struct local_traits local_kernels[] = {
     {.sm = 90,
      .step_seconds = 2.75e-6,
      .split_seconds = 1.6e-6,
-     .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
      .int8_share = 0.8,
      .task_seconds = 1.7e-6,
      .slice_seconds = 0.4e-6,
@@ -24,11 +23,27 @@ static const struct local_traits local_kernels[] = {
     {.sm = 0,
      .step_seconds = 2.75e-6,
      .split_seconds = 1.6e-6,
-     .ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
      .int8_share = 1,
      .task_seconds = 1.7e-6,
      .slice_seconds = 0.4e-6,
      .shared_speed = 1},
+};
+
+static const struct local_traits quick_kernels[] = {
+    {.sm = 90,
+     .step_seconds = 1.0e-6,
+     .split_seconds = 1.0e-6,
+     .int8_share = 0.8,
+     .task_seconds = 1.7e-6,
+     .slice_seconds = 0.4e-6,
+     .shared_speed = 1.4},
+    {.sm = 0,
+     .step_seconds = 1.0e-6,
+     .split_seconds = 1.0e-6,
+     .int8_share = 1,
+     .task_seconds = 1.7e-6,
+     .slice_seconds = 0.4e-6,
+     .shared_speed = 1.4},
 };
 
 const struct timing sunzi_timing = {
@@ -37,6 +52,7 @@ const struct timing sunzi_timing = {
     .launch_seconds = 4e-6,
     .scan = {.bandwidth_share = 0.95},
     .split = {.bandwidth_share = 0.85, .seconds = 0.30e-9, .a_modulus = 0.048e-9},
+    .split_ahead = {.bandwidth_share = 0.8, .seconds = 0.25e-9},
     .add_slices = {.bandwidth_share = 0.8},
     .reconstruct = {.bandwidth_share = 0.8, .seconds = 0.5e-9, .a_modulus = 0.048e-9},
     .copy = {.bandwidth_share = 0.8},
@@ -56,8 +72,8 @@ const struct multiplier *sunzi_multiplier(const struct sunzi_tuning *tuning) {
     return m;
 }
 
-const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning) {
-    const struct local_traits *kernel = local_kernels;
+const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning, bool is_quick) {
+    const struct local_traits *kernel = is_quick ? quick_kernels : local_kernels;
     while (kernel->sm && kernel->sm != tuning->rates.sm) kernel++;
     return kernel;
 }

@@ -50,7 +50,7 @@ struct pass_traits {
     double seconds, a_modulus; // of one multiprocessor for one double: a fixed part, and one for each modulus
 };
 
-// The local kernel on one kind of card.
+// The local or the quick kernel on one kind of card.
 struct local_traits {
     int sm;               // 0 for any
     double step_seconds;  // of a block alone, beyond its products: checking and rounding
@@ -58,10 +58,9 @@ struct local_traits {
     double int8_share;    // of the card's rate
     double task_seconds, slice_seconds;
     double shared_speed; // of a full multiprocessor over one block; above 1 where two fit, and overlap their work
-    struct pass_traits ahead;
 };
 
-const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning);
+const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning, bool is_quick);
 
 // A kernel in FP64 on a diagonal block takes the longer of its flops and its chain of dependent steps.
 struct block_traits {
@@ -75,7 +74,7 @@ extern const struct timing {
     double product_seconds; // the launches of a product in one parcel, however small
     double parcel_seconds;  // those of each further parcel
     double launch_seconds;  // any other
-    struct pass_traits scan, split, add_slices, reconstruct, copy;
+    struct pass_traits scan, split, split_ahead, add_slices, reconstruct, copy;
     struct block_traits substitute, cholesky;
     struct block_traits lu, qr;           // of a panel, whose steps are its columns
     double swap_seconds;                  // for each step, in a chain

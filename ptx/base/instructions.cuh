@@ -67,6 +67,14 @@ SHARED_FN void load_words(uint32_t (&words)[4], const void *from, bool wanted) {
         : "l"(from), "r"((int)wanted));
 }
 
+// The same for a piece that other warps will read too, and so stays in the caches.
+SHARED_FN void load_piece(uint32_t (&words)[4], const void *from, bool wanted) {
+    asm volatile(
+        "{\n.reg .pred wanted;\nsetp.ne.b32 wanted, %5, 0;\n@wanted ld.global.v4.b32 {%0, %1, %2, %3}, [%4];\n}"
+        : "+r"(words[0]), "+r"(words[1]), "+r"(words[2]), "+r"(words[3])
+        : "l"(from), "r"((int)wanted));
+}
+
 SHARED_FN void prefetch(const void *from) { asm volatile("prefetch.global.L2 [%0];" ::"l"(from)); }
 
 SHARED_FN uint64_t load_shared_double(uint32_t from) {

@@ -81,7 +81,7 @@ struct job {
     uint8_t *weights;    // [tile], once slabs are skipped
     uint32_t *live;      // a bit for each slab: [tile], and after those [quad]
     float *least;        // [tile], from the second check
-    uint32_t *hard_list; // the tiles that the residues leave to the local path or to FP64
+    uint32_t *hard_list; // the tiles that the residues leave, or the squares that the quick kernel does
     struct unit *units;
     uint8_t *residues; // [member][column belt][row belt][slot][plane] tiles, for the parcel
     double *partials;

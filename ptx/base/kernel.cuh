@@ -62,6 +62,7 @@ SHARED_FN void clear_control(control &c) {
     for (int at = threadIdx.x; at < SOUNDINGS * DEPTH_MARKS; at += THREADS)
         c.marks[at / DEPTH_MARKS][at % DEPTH_MARKS] = no_mark(at % DEPTH_MARKS);
     if (threadIdx.x) return;
+    c.hard_tiles = 0;
     c.found = {};
     c.counters = {};
     c.spread = no_spread();

@@ -33,7 +33,9 @@ template <int PARTS, bool FRESH = false> struct Reader {
     static __device__ uint32_t thread() { return FRESH ? fresh_thread() : threadIdx.x; }
     static __device__ int lane() { return thread() % LANES; }
     static __device__ int line_in(int group) { return group * LINES + thread() / LANES; }
-    static __device__ int position(int step, int i) { return step * STEP + group_offset(PARTS, lane(), i) / PARTS; }
+    static __device__ int position(int step, int i, int share = lane()) {
+        return step * STEP + group_offset(PARTS, share, i) / PARTS;
+    }
 
     // Whether consecutive blocks of threads should move along k, rather than across lines, to follow memory.
     static __device__ bool runs_along_k(const sunzi_matrix &x) { return llabs(x.column_stride) < llabs(x.row_stride); }
@@ -68,12 +70,12 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 
     // Entries move down the array, since registers cannot be indexed.
-    __device__ void load_across_diagonal(uint64_t (&bits)[GROUP], int step) const {
+    __device__ void load_across_diagonal(uint64_t (&bits)[GROUP], int step, int share) const {
 #pragma unroll 1
         for (int first = 0; first < GROUP; first += 4) {
             UNROLL for (int i = 0; i < GROUP - 4; i++) bits[i] = bits[i + 4];
             UNROLL for (int i = 0; i < 4; i++) {
-                const int at = position(step, first + i);
+                const int at = position(step, first + i, share);
                 bits[GROUP - 4 + i] =
                     at < depth ? double_bits(operand_part(&matrix, PARTS, member_start, line, at, i % PARTS)) : 0;
             }
@@ -81,9 +83,9 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 
     // Away from the diagonal, a step of a structured operand is all stored, all mirrored or all zero.
-    __device__ void load(uint64_t (&bits)[GROUP], int step) const {
-        if (matrix.structure && line / STEP == step) return load_across_diagonal(bits, step);
-        const int first = position(step, 0);
+    __device__ void load(uint64_t (&bits)[GROUP], int step, int share = lane()) const {
+        if (matrix.structure && line / STEP == step) return load_across_diagonal(bits, step, share);
+        const int first = position(step, 0, share);
         const bool mirrored = matrix.structure && !in_triangle(matrix.stored, line, first);
         const double *from = entry_of(&matrix, PARTS, member_start, mirrored ? first : line, mirrored ? line : first);
         const int64_t stride = (mirrored ? matrix.row_stride : matrix.column_stride) * PARTS;

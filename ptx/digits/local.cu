@@ -172,35 +172,13 @@ SHARED_FN bool arrives_last_of(uint32_t *counter, uint32_t blocks, LocalMemory &
     return __syncthreads_or(last);
 }
 
-// The block that finishes a group's last slice adds them all, in order, and the one that finishes the last group adds
-// the groups. A sum takes the slot of its first slice. Returns whether this block has the square's.
 template <int PARTS> SHARED_FN bool add_slices(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory) {
-    static_assert(MOST_LOCAL_SLICES <= GROUP_SLICES * GROUP_SLICES && 2 * LOCAL_SLOTS <= MOST_FP64_SLOTS / 2,
-                  "the control block counts the arrivals of two rounds");
     constexpr int DOUBLES = Entries<PARTS>::DOUBLES;
-    constexpr int SLOT = SQUARE * SQUARE;
-    const LocalTask &task = memory.task;
-    const uint32_t first_slot = task.index * task.slices;
-#pragma unroll 1
-    for (int gap = 1; gap < task.slices; gap *= GROUP_SLICES) {
-        const int group = task.slice / GROUP_SLICES * GROUP_SLICES;
-        const int first = gap == 1 ? group : 0;
-        const int count = gap == 1 ? min(task.slices - group, GROUP_SLICES) : ceil_div(task.slices, GROUP_SLICES);
-        double *own = job.partials + (first_slot + (gap == 1 ? task.slice : group)) * SLOT + fresh_thread();
-        UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) own[i * THREADS] = sums[i / DOUBLES][i % DOUBLES];
-        uint32_t *counter = memory.control->arrivals + (gap > 1) * LOCAL_SLOTS + first_slot + first;
-        if (!arrives_last_of(counter, count, memory)) return false;
-        sums[0] = sums[1] = {};
-        const double *from = job.partials + (first_slot + first) * SLOT + fresh_thread();
-#pragma unroll 2
-        for (int slice = 0; slice < count; slice++, from += gap * SLOT) {
-            UNROLL for (int i = 0; i < PATCHES * DOUBLES; i++) {
-                sums[i / DOUBLES][i % DOUBLES] =
-                    add_doubles(sums[i / DOUBLES][i % DOUBLES], __ldcg(from + i * THREADS));
-            }
-        }
-    }
-    return true;
+    const auto sum = [&](int i) -> double & { return sums[i / DOUBLES][i % DOUBLES]; };
+    const auto is_last = [&](uint32_t counter, int blocks) {
+        return arrives_last_of(memory.control->arrivals + counter, blocks, memory);
+    };
+    return add_slices<PATCHES * DOUBLES, THREADS>(job, memory.task, sum, is_last);
 }
 
 // Whether a sum overflows depends on its order. So if a slice had huge terms, the task becomes the whole square.
@@ -247,7 +225,7 @@ SHARED_FN void describe_task(LocalTask &task, const job &job, const LocalMemory 
     if (number >= squares * task.slices) return;
     task.slice = task.slices > 1 ? number / squares : 0;
     task.index = number - task.slice * squares;
-    const square at = task.at = square_at(&job, task.index);
+    const square at = task.at = square_at(&job, follows_quick(&job) ? job.hard_list[task.index] : task.index);
     task.steps = slice_steps(&job, at, task.slice, task.slices);
     task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.rules));
     UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
@@ -279,7 +257,8 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     extern __shared__ __align__(128) uint8_t shared[];
     LocalMemory &memory = *(LocalMemory *)shared;
     if (!begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY)) return;
-    if (!square_count(&job)) return;
+    const uint32_t squares = follows_quick(&job) ? job.control->hard_tiles : square_count(&job);
+    if (!squares) return;
     if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
     if (fresh_thread() == 0) {
         memory.tally = job.preamble.tally;
@@ -287,8 +266,8 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
         memory.moduli = 0;
         memory.taken = 0;
         memory.skips = skips_slabs(&job);
-        memory.squares = square_count(&job);
-        memory.slices = local_slices(&job.rules, memory.squares);
+        memory.squares = squares;
+        memory.slices = local_slices(&job.rules, square_count(&job));
     }
     for (;;) {
         __syncthreads();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ptx/digits/digits.cuh"
+#include "ptx/digits/slices.cuh"
 
 constexpr int PATCHES = 2; // of a warp
 
@@ -21,14 +22,12 @@ SHARED_FN int level_of(uint32_t verdict, int patch) { return verdict >> 8 * patc
 
 static_assert(PATCHES * WARPS * PATCH * PATCH == SQUARE * SQUARE, "the warps cover the square");
 
-// A slice of a square. It stays in shared memory, since the registers are full.
-struct LocalTask {
+// It stays in shared memory, since the registers are full.
+struct LocalTask : Slice {
     square at;
     double *members[2];
     const split_step *ahead[2]; // a side's first step, if it is split ahead
     span steps;
-    uint32_t index; // of the square
-    int32_t slice, slices;
     int32_t entries; // that are written; negative once there are no more tasks
 };
 
@@ -110,7 +109,7 @@ struct Scales {
 template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     using Writer = DigitWriter<PARTS, LOCAL_PLANE_BYTES>;
     using R = typename Writer::R;
-    using Writer::COUNT, Writer::WORDS, Writer::line, Writer::line_max, Writer::store, Writer::store_bytes;
+    using Writer::COUNT, Writer::WORDS, Writer::line, Writer::store, Writer::store_bytes;
     LocalMemory &memory;
     int side;
 
@@ -148,7 +147,7 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     static __device__ int32_t greatest(const int32_t (&heights)[GROUP], int part) {
         int32_t own = ZERO_HEIGHT;
         UNROLL for (int i = part; i < GROUP; i += PARTS) own = max(own, heights[i]);
-        return line_max(own);
+        return max_of_lanes<R::LANES>(own);
     }
 
     // The profile keeps a lane's positions side by side. The warp's lines are merged by halves: at each turn a thread

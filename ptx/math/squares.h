@@ -9,6 +9,9 @@
 // In lines.
 enum { SQUARE = 64, PATCH = 16 };
 
+// In the quick kernel, a warp takes a row of patches.
+enum { QUICK_THREADS = SQUARE / PATCH * WARP_SIZE };
+
 // A plane holds one digit of both sides. The tables after the planes are small.
 enum { LOCAL_PLANE_BYTES = 2 * SQUARE * STEP, LOCAL_SHARED_BYTES = DEEPEST_LEVEL * LOCAL_PLANE_BYTES + 2048 };
 
@@ -86,6 +89,9 @@ SHARED_FN struct split_step *split_step_at(const struct job *job, int side, int 
     const uint32_t group = member * squares_along(job, side) + ((uint32_t)first_line * job->rules.parts) / SQUARE;
     return (struct split_step *)job->side[side].planes + ((size_t)group * ceil_div(job->rules.depth, STEP) + step);
 }
+
+// Whether the quick kernel goes first, and leaves the local kernel only the squares that it lists.
+SHARED_FN bool follows_quick(const struct job *job) { return job->method == SUNZI_BY_DIGITS && job->hard_list; }
 
 // Twins share theirs.
 SHARED_FN bool splits_second_side(const struct job *job) { return job->side[1].planes && !job->twins; }
