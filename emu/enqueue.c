@@ -99,6 +99,12 @@ static void certify(struct queue *q, const struct plan *plan) {
     }
 }
 
+static void launch_as_real(struct queue *q, int64_t blocks) {
+    struct job job = q->job;
+    drop_imaginary_parts(&job);
+    launch_with(q, KERNEL_local_real, blocks, &job.preamble, NULL);
+}
+
 // The blocks claim their tasks, so one wave of them is enough.
 static void finish_hard_tiles(struct queue *q) {
     const struct job *job = &q->job;
@@ -109,7 +115,9 @@ static void finish_hard_tiles(struct queue *q) {
     } else if (t->hard_by_digits) {
         const enum kernel kernel = for_type(job, KERNEL_local_real);
         const int64_t most_tasks = (int64_t)squares_in_tiles(t, tiles) * ceil_div(t->depth, STEP);
-        launch_writer(q, kernel, MIN(most_tasks, q->lease->context->resident[kernel]));
+        const int64_t blocks = MIN(most_tasks, q->lease->context->resident[kernel]);
+        launch_writer(q, kernel, blocks);
+        if (t->may_be_real) launch_as_real(q, blocks);
     } else {
         launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * most_fp64_slices(t, 1));
     }

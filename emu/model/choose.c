@@ -103,7 +103,7 @@ static bool count_needs(const struct job *job, const struct overview *o) {
     struct census needed = {0};
     struct census hoped = {0};
     for (int index = 0; index < job->tile_count; index++) {
-        const struct needs needs = first_needs(job, o, tile_at(job, index), hoped_fall(job));
+        const struct needs needs = first_needs(job, o, tile_at(job, index), sounded_fall(job));
         job->needs[index] = (uint8_t)needs.now;
         count(&needed, job, index, needs.now);
         count(&hoped, job, index, needs.hoped);
@@ -133,6 +133,7 @@ static bool first_check(const struct job *job, struct overview *o) {
     take_overview(job, o);
     if (settles_at_a_glance(job, o)) return true;
     found->skips = looks_closer(job);
+    found->is_real = found->skips && is_real_at_heart(&job->rules, o);
     if (found->skips && job->rules.sounds) sunzi_model_sound(job);
     if (found->skips) sunzi_model_find_live_slabs(job);
     if (count_needs(job, o)) return true;

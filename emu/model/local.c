@@ -14,10 +14,12 @@ struct step_of_square {
     uint64_t bits[2][SQUARE][STEP];
     int8_t digits[2][SQUARE][DEEPEST_LEVEL][STEP];
     float magnitudes[2][SQUARE][STEP];
+    uint32_t drops[2][SQUARE][STEP];
     int scales[2][SQUARE];
     int levels[PATCHES][PATCHES];
     bool wanted[PATCHES][PATCHES];
     bool is_huge;
+    int hopeless; // steps in a row
     struct value sums[SQUARE][SQUARE], group[SQUARE][SQUARE], total[SQUARE][SQUARE];
     struct sunzi_outcome *outcome;
 };
@@ -107,12 +109,19 @@ static int find_shifts(const struct step_of_square *s, int shifts[STEP]) {
     return max_int(fall[0], fall[1]);
 }
 
-static void split_line_carefully(struct step_of_square *s, int side, int line, const int *shifts) {
+static void write_layer(struct step_of_square *s, int side, int layer) {
+    for (int line = 0; line < SQUARE; line++)
+        for (int i = 0; i < STEP; i++) {
+            uint32_t words[3];
+            layer_digits(words, unpack(s->bits[side][line][i]), s->drops[side][line][i], layer);
+            for (int word = 0; word < 3; word++) set_digits(s, side, line, i, 4 * word, words[2 - word]);
+        }
+}
+
+static void measure_line(struct step_of_square *s, int side, int line, const int *shifts) {
     const int scale = s->scales[side][line] = scale_of(greatest_height(s, side, line, shifts));
     for (int i = 0; i < STEP; i++) {
-        uint32_t words[3];
-        careful_digits(words, unpack(s->bits[side][line][i]), drop_of(height_at(s, side, line, i, shifts), scale));
-        for (int word = 0; word < 3; word++) set_digits(s, side, line, i, 4 * word, words[2 - word]);
+        s->drops[side][line][i] = drop_of(height_at(s, side, line, i, shifts), scale);
         s->magnitudes[side][line][i] = bits_float(local_magnitude(height_at(s, side, line, i, shifts), scale) << 16);
     }
 }
@@ -120,30 +129,49 @@ static void split_line_carefully(struct step_of_square *s, int side, int line, c
 // As with the second check, the GPU may round a sum of magnitudes across a threshold.
 static int careful_level(struct step_of_square *s, int top, int left) {
     const struct rules *t = &s->job->rules;
+    const int positions = charged_positions(t, s->step);
+    const int cushion = square_cushion(s->job, s->at);
     int bits = 0;
     for (int row = top; row < top + PATCH; row++)
         for (int column = left; column < left + PATCH; column++) {
             const int a = s->scales[0][row];
             const int b = s->scales[1][column];
             const float sum = (float)magnitude_sum(s, row, column);
-            bits = max_int(bits, needed_bits(t->precision, t->norm_bound, charged_positions(t, s->step), sum, a + b,
-                                             max_int(a, b) != NONFINITE_EXPONENT));
+            const int needed =
+                needed_bits(t->precision, t->norm_bound, positions, sum, a + b, max_int(a, b) != NONFINITE_EXPONENT);
+            bits = max_int(bits, least_bits(needed, t->precision, positions, a, b, cushion));
             s->is_huge |= is_huge(sum, a + b);
         }
-    return level_for(bits, t->deepest_level);
+    return level_for(bits, positions_in_step(t, s->step), t->deepest_level);
+}
+
+static int patch_entries(const struct step_of_square *s, int i, int j) {
+    const int side = PATCH / s->job->rules.parts;
+    return written_entries(s->job, s->at.first[0] + i * side, s->at.first[1] + j * side, side);
+}
+
+static void leave_to_fp64(struct step_of_square *s) {
+    for (int i = 0; i < PATCHES * PATCHES; i++) s->levels[i / PATCHES][i % PATCHES] = FP64_LEVEL;
 }
 
 // Returns whether the step is calm.
 static bool split_carefully(struct step_of_square *s) {
     int shifts[STEP];
     const int fall = find_shifts(s, shifts);
-    for (int line = 0; line < 2 * SQUARE; line++) split_line_carefully(s, line / SQUARE, line % SQUARE, shifts);
+    for (int line = 0; line < 2 * SQUARE; line++) measure_line(s, line / SQUARE, line % SQUARE, shifts);
+    for (int side = 0; side < 2; side++) write_layer(s, side, WHOLE_ENTRY);
     int deepest = NO_LEVEL;
+    int patches = 0;
+    int in_fp64 = 0;
     for (int i = 0; i < PATCHES; i++)
         for (int j = 0; j < PATCHES; j++) {
             s->levels[i][j] = s->wanted[i][j] ? careful_level(s, i * PATCH, j * PATCH) : NO_LEVEL;
             deepest = max_int(deepest, s->levels[i][j]);
+            patches += patch_entries(s, i, j) > 0;
+            in_fp64 += s->levels[i][j] == FP64_LEVEL;
         }
+    s->hopeless = is_hopeless(in_fp64, patches) ? s->hopeless + 1 : 0;
+    if (s->hopeless) leave_to_fp64(s);
     return is_calm(&s->job->rules, deepest, fall);
 }
 
@@ -153,7 +181,7 @@ static int32_t digit_product(const int8_t *a, const int8_t *b) {
     return sum;
 }
 
-static double line_product(const struct step_of_square *s, int row, int column, int level) {
+static double line_product(const struct step_of_square *s, int row, int column, int level, int layering) {
     int32_t diagonals[DEEPEST_LEVEL] = {0};
     for (int i = 0; i < level; i++)
         for (int j = 0; i + j < level; j++)
@@ -164,52 +192,79 @@ static double line_product(const struct step_of_square *s, int row, int column, 
     const int32_t carry = add_middle_diagonals(&lowest_pair, diagonals + 4);
     uint32_t words[4];
     add_top_diagonals(words, diagonals, carry, lowest_pair, deep);
-    return round_diagonals(words, s->scales[0][row] + s->scales[1][column]);
+    return round_diagonals(words, s->scales[0][row] + s->scales[1][column] - layering_bits(layering));
 }
 
 // (i, j) counts from the square's corner.
-static void add_to_entry(struct step_of_square *s, int i, int j, int level) {
+static void add_by_digits(struct step_of_square *s, int i, int j, int level, int layering) {
+    const int parts = s->job->rules.parts;
+    for (int pair = 0; pair < parts * parts; pair++) {
+        const double x = line_product(s, i * parts + pair % 2, j * parts + pair / 2, level, layering);
+        s->sums[i][j] = add_part_product(&s->job->product, s->sums[i][j], pair % 2, pair / 2, x);
+    }
+}
+
+static struct value operand_at(const struct step_of_square *s, int side, int line, int position) {
+    const struct sunzi_matrix *x = &s->job->side[side].matrix;
+    const int parts = s->job->rules.parts;
+    return read_operand(x, parts, member_of(x, parts, s->at.member), line, position);
+}
+
+static void add_in_fp64(struct step_of_square *s, int i, int j) {
     const struct job *job = s->job;
-    const struct sunzi_product *p = &job->product;
     const int parts = job->rules.parts;
     const int row = s->at.first[0] + i;
     const int column = s->at.first[1] + j;
     struct value *sum = &s->sums[i][j];
-    if (level == NO_LEVEL || !is_written(p, row, column)) return;
-    for (int pair = 0; pair < parts * parts && level != FP64_LEVEL; pair++) {
-        const double x = line_product(s, i * parts + pair % 2, j * parts + pair / 2, level);
-        *sum = add_part_product(p, *sum, pair % 2, pair / 2, x);
-    }
-    for (int at = s->step * STEP; at < min_int((s->step + 1) * STEP, job->rules.depth) && level == FP64_LEVEL; at++) {
-        if (!is_term(job, row, column, at)) continue;
-        *sum = add_product(parts, *sum, read_operand(&p->b, parts, member_of(&p->b, parts, s->at.member), at, column),
-                           read_operand(&p->a, parts, member_of(&p->a, parts, s->at.member), row, at));
-    }
+    for (int at = s->step * STEP; at < min_int((s->step + 1) * STEP, job->rules.depth); at++)
+        if (is_term(job, row, column, at))
+            *sum = add_product(parts, *sum, operand_at(s, 1, column, at), operand_at(s, 0, row, at));
     // The tensor cores fill a short step up to four doubles with products of zeros, which make a sum of -0 positive.
     const bool is_filled = positions_in_step(&job->rules, s->step) * parts % 4 && !adds_singly(job, s->at, s->step);
-    if (level == FP64_LEVEL && is_filled) *sum = (struct value){sum->re + 0.0, sum->im + 0.0};
+    if (is_filled) *sum = (struct value){sum->re + 0.0, sum->im + 0.0};
 }
 
-static int patch_entries(const struct step_of_square *s, int i, int j) {
+// Of the patches that are wanted and have a level. Those in FP64 go with the plain product.
+static void add_layering(struct step_of_square *s, int layering) {
     const int side = PATCH / s->job->rules.parts;
-    return written_entries(s->job, s->at.first[0] + i * side, s->at.first[1] + j * side, side);
+    for (int i = 0; i < PATCHES * side; i++)
+        for (int j = 0; j < PATCHES * side; j++) {
+            const int level = s->levels[i / side][j / side];
+            if (!s->wanted[i / side][j / side] || level == NOT_YET) continue;
+            if (!is_written(&s->job->product, s->at.first[0] + i, s->at.first[1] + j)) continue;
+            if (level == FP64_LEVEL && layering == PLAIN) add_in_fp64(s, i, j);
+            if (level_in(layering, level) != NO_LEVEL) add_by_digits(s, i, j, level_in(layering, level), layering);
+        }
+}
+
+static void note_huge_numbers(struct step_of_square *s) {
+    for (int line = 0; line < 2 * SQUARE; line++)
+        for (int i = 0; i < STEP; i++) s->is_huge |= could_be_huge(s->bits[line / SQUARE][line % SQUARE][i]);
 }
 
 // Returns whether some patch must wait for a careful split.
 static bool add_patches(struct step_of_square *s) {
-    const int side = PATCH / s->job->rules.parts;
+    bool has_layers = false;
+    for (int i = 0; i < PATCHES * PATCHES; i++) has_layers |= is_in_layers(s->levels[i / PATCHES][i % PATCHES]);
+    add_layering(s, PLAIN);
+    for (int layering = PLAIN + 1; layering < LAYERINGS && has_layers; layering++) {
+        for (int side = 0; side < 2; side++) write_layer(s, side, layer_in(layering, side));
+        add_layering(s, layering);
+    }
     bool again = false;
+    bool has_fp64 = false;
     for (int i = 0; i < PATCHES; i++)
         for (int j = 0; j < PATCHES; j++) {
             const int level = s->levels[i][j];
             again |= s->wanted[i][j] && level == NOT_YET;
             if (!s->wanted[i][j] || level == NOT_YET) continue;
             s->wanted[i][j] = false;
+            has_fp64 |= level == FP64_LEVEL;
             model_count(s->outcome, kind_of_level(level),
                         (uint64_t)patch_entries(s, i, j) * positions_in_step(&s->job->rules, s->step));
             if (level != FP64_LEVEL) s->outcome->moduli = max_int(s->outcome->moduli, moduli_like(level));
-            for (int e = 0; e < side * side; e++) add_to_entry(s, i * side + e % side, j * side + e / side, level);
         }
+    if (has_fp64) note_huge_numbers(s);
     return again;
 }
 
@@ -217,6 +272,8 @@ static void add_steps(struct step_of_square *s, struct span steps) {
     const struct job *job = s->job;
     const uint64_t entries = written_entries(job, s->at.first[0], s->at.first[1], square_side(&job->rules));
     bool careful = job->method == SUNZI_BY_RESIDUES;
+    int next_check = 0;
+    s->hopeless = 0;
     memset(s->sums, 0, sizeof s->sums);
     for (int next = steps.first;; next = s->step + 1) {
         s->step = next_live_step(job, s->at, span_of(next, steps.end));
@@ -229,7 +286,12 @@ static void add_steps(struct step_of_square *s, struct span steps) {
             split_quickly(s);
             if (!add_patches(s)) continue;
         }
-        careful = !split_carefully(s);
+        if (s->step < next_check) {
+            leave_to_fp64(s);
+        } else {
+            careful = !split_carefully(s);
+            next_check = s->step + 1 + unchecked_steps(s->hopeless);
+        }
         add_patches(s);
     }
 }

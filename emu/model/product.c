@@ -6,6 +6,7 @@
 #include "ptx/math/crt.h"
 #include "ptx/math/needs.h"
 #include "ptx/math/residue.h"
+#include "ptx/math/squares.h"
 #include "ptx/math/wide.h"
 
 static int shift_of(const struct job *job, int side, int member, int line, int part) {
@@ -186,6 +187,7 @@ static enum sunzi_status compute(struct job *job, float *scratch, struct sunzi_o
     outcome->moduli = max_int(outcome->moduli, job->control->moduli);
     list_hard_tiles(job, outcome);
     for (int member = 0; member < job->product.batch; member++) compute_member(job, member);
+    if (job->control->found.is_real) drop_imaginary_parts(job);
     return job->rules.hard_by_digits ? sunzi_model_local(job, outcome) : SUNZI_OK;
 }
 

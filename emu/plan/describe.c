@@ -18,6 +18,12 @@ enum {
     // On a smaller product, a check that is not needed costs little more than the soundings would.
     LEAST_SOUNDED_WORK = 1 << 18, // tiles times k
 
+    // On a smaller one, the launch that is mostly idle would cost over 2%.
+    LEAST_WORK_AS_REAL = 1 << 16,
+
+    // Layers take about 200 INT8 products at half the card's rate, and so beat FP64 only from this break-even count on.
+    LEAST_BREAK_EVEN_FOR_LAYERS = 320,
+
     SMALL_PRODUCT_MODULI = 32,
     SPARE_APART_MODULI = 4, // beyond the usual count, that the workspace holds for four products apart
 
@@ -60,7 +66,7 @@ static bool has_long_sums(const struct sunzi_product *p, int64_t tiles) {
 
 static int deepest_level(const struct sunzi_tuning *tuning) {
     if (!sunzi_may_use_digits(tuning) || tuning->method == SUNZI_IN_FP64) return 0;
-    int level = DEEPEST_LEVEL;
+    int level = tuning->break_even >= LEAST_BREAK_EVEN_FOR_LAYERS ? DEEPEST_IN_LAYERS : DEEPEST_LEVEL;
     while (tuning->max_moduli && moduli_like(level) > tuning->max_moduli) level -= 2;
     return level >= usual_level(tuning->precision) ? level : 0;
 }
@@ -90,6 +96,7 @@ static void price_hard_tiles(struct rules *t, int break_even, int64_t tiles) {
     const bool fast_fp64 = sunzi_has_fast_fp64(break_even);
     t->hard_by_digits = !fast_fp64 && t->deepest_level;
     t->sounds = t->refines && tiles * t->depth >= LEAST_SOUNDED_WORK;
+    t->may_be_real = t->parts == 2 && t->hard_by_digits && t->refines && tiles * t->depth >= LEAST_WORK_AS_REAL;
     t->gives_up = fast_fp64 && t->sounds;
     const int paired_count = (t->hard_by_digits ? LOCAL_COST : min_int(break_even, PRICELESS / 4)) * t->parts;
     t->most = max_int(min_int(t->most, paired_count), FEWEST_MODULI);

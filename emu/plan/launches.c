@@ -51,6 +51,11 @@ static struct action_launch launch_of_clear(const struct clear *x, const struct 
                                   .seconds = sunzi_copy_seconds((double)x->count * sizeof *x->words, tuning)};
 }
 
+static struct action_launch launch_of_cushioning(const struct cushioning *x, const struct sunzi_tuning *tuning) {
+    return (struct action_launch){KERNEL_cushioning, x->cushions.members * x->cushions.rows * x->cushions.columns,
+                                  .seconds = sunzi_copy_seconds(bytes_of(&x->triangle) / 2, tuning)};
+}
+
 static struct action_launch launch_of_probe_product(const struct probe_product *x, const struct sunzi_tuning *tuning) {
     return (struct action_launch){KERNEL_probe_product, x->to.members * howmany(x->to.rows, PROBED_ROWS),
                                   .seconds = sunzi_copy_seconds(bytes_of(&x->matrix), tuning)};

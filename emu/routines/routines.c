@@ -35,12 +35,15 @@ void sunzi_clear_info(struct walk *walk, const struct sunzi_system *system) {
     if (system->info_count) add_clear(walk, (struct clear){system->info, system->info_count});
 }
 
-void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta, struct operands x) {
+void sunzi_multiply_add_cushioned(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta,
+                                  struct operands x, struct sunzi_matrix cushions) {
     assert(x.a.rows == x.d.rows && x.a.columns == x.b.rows && x.b.columns == x.d.columns);
     if (is_empty(x.d)) return;
     assert(x.a.columns > 0);
-    if (lies_along_rows(x.d.at)) // D' = alpha B' A' + beta C'
+    if (lies_along_rows(x.d.at)) { // D' = alpha B' A' + beta C'
         x = (struct operands){transposed(x.b), transposed(x.a), transposed(x.c), transposed(x.d)};
+        cushions = transposed_view(cushions);
+    }
     const struct sunzi_product product = {.m = x.d.rows,
                                           .n = x.d.columns,
                                           .k = x.a.columns,
@@ -49,6 +52,7 @@ void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sun
                                           .b = x.b.at,
                                           .c = general(x.c).at,
                                           .d = general(x.d).at,
+                                          .cushions = cushions,
                                           .alpha = alpha,
                                           .beta = beta,
                                           .triangle = x.d.at.structure ? x.d.at.stored : SUNZI_FULL,

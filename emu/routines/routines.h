@@ -31,7 +31,14 @@ void sunzi_set_identity(struct walk *walk, struct sunzi_view x, int64_t first_on
 void sunzi_clear_info(struct walk *walk, const struct sunzi_system *system);
 
 // D = alpha A B + beta C. If D has a structure, only its triangle is read and written.
-void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta, struct operands x);
+// struct sunzi_product explains the cushions.
+void sunzi_multiply_add_cushioned(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta,
+                                  struct operands x, struct sunzi_matrix cushions);
+
+static inline void sunzi_multiply_add(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_scalar beta,
+                                      struct operands x) {
+    sunzi_multiply_add_cushioned(walk, alpha, beta, x, (struct sunzi_matrix){0});
+}
 
 // C = alpha A B + beta C, likewise.
 static inline void sunzi_gemm(struct walk *walk, struct sunzi_scalar alpha, struct sunzi_view a, struct sunzi_view b,

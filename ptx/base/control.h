@@ -65,6 +65,7 @@ struct findings {
     bool masked;        // the lines' spikes are left out of the residues
     bool wants_balance; // the profiles along k are worth taking
     bool rebalanced;
+    bool is_real; // a complex product has no imaginary part, and its hard tiles go to the real kernel
     struct sounding_totals soundings;
 };
 

@@ -74,6 +74,22 @@ SHARED_FN int tile_entries(const struct job *job, struct tile tile) {
     return written_entries(job, tile.belt[0] * TILE, tile.belt[1] * TILE, TILE);
 }
 
+// The exponent of an entry's cushion, which is ZERO_EXPONENT if it has none. An entry past D's edge takes the nearest.
+SHARED_FN int cushion_at(const struct job *job, int member, int row, int column) {
+    if (!job->product.cushions.data) return ZERO_EXPONENT;
+    const int down = min_int(row, job->side[0].count - 1) / SUNZI_CUSHIONED_SIDE;
+    const int across = min_int(column, job->side[1].count - 1) / SUNZI_CUSHIONED_SIDE;
+    return exponent_of(double_bits(read_entry(&job->product.cushions, 1, member, down, across).re));
+}
+
+SHARED_FN int tile_cushion(const struct job *job, struct tile tile) {
+    int least = NONFINITE_EXPONENT;
+    for (int top = 0; top < TILE; top += SUNZI_CUSHIONED_SIDE)
+        for (int left = 0; left < TILE; left += SUNZI_CUSHIONED_SIDE)
+            least = min_int(least, cushion_at(job, tile.member, tile.belt[0] * TILE + top, tile.belt[1] * TILE + left));
+    return least;
+}
+
 SHARED_FN struct sums *sums_at(const struct job *job, int side, bool masked, int chunk, int member, int line) {
     const int64_t layer = masked * job->chunks + chunk;
     return job->side[side].sums +

@@ -51,12 +51,17 @@ struct sunzi_scalar {
     bool conjugate;
 };
 
+enum { SUNZI_CUSHIONED_SIDE = 64 };
+
 // D = alpha A B + beta C + bias for each batch member, where A is m x k and B is k x n. A transpose is a swap of
 // strides. For plain GEMM, `d` equals `c`. Every size is at least 1.
 struct sunzi_product {
     int64_t m, n, k, batch;
     struct sunzi_matrix a, b, c, d;
     struct sunzi_matrix bias; // absent when `data` is null; a zero stride repeats a vector
+    // Absent likewise. A real number for each square of D whose side is SUNZI_CUSHIONED_SIDE. The error of an entry of
+    // A B may be measured against its square's, where that is greater than the sum of its own terms' magnitudes.
+    struct sunzi_matrix cushions;
     struct sunzi_scalar alpha, beta;
     enum sunzi_triangle triangle; // the part of C that is read and of D that is written, diagonal included
     bool is_complex;

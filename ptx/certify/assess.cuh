@@ -87,7 +87,7 @@ SHARED_FN needs find_worst_needs(const job &job, Tally &tally) {
 
 // Returns whether that settles the product.
 SHARED_FN bool count_needs(const job &job, Tally &tally) {
-    const int fall = hoped_fall(&job);
+    const int fall = sounded_fall(&job);
     for (int index = threadIdx.x; index < job.tile_count; index += THREADS) {
         const tile t = tile_at(&job, index);
         const needs found = first_needs(&job, &tally.seen, t, fall);
@@ -133,7 +133,10 @@ template <int PARTS> SHARED_FN void assess(const job &job, int phase) {
         }
         if (threadIdx.x == 0) job.control->found.settled = true;
     } else if (at_first_sight && looks_closer(&job)) {
-        if (threadIdx.x == 0) job.control->found.skips = true;
+        if (threadIdx.x == 0) {
+            job.control->found.skips = true;
+            job.control->found.is_real = is_real_at_heart(&job.rules, &tally.seen);
+        }
         copy_overview(&job.control->seen, &tally.seen);
         return;
     } else if (!count_needs(job, tally)) {

@@ -1,6 +1,6 @@
 // The local path: a whole product in one launch, or the hard tiles of one by residues. Nothing but A, B and D passes
 // through memory. Each step is first split quickly. A patch that then fails its check has the step split again with
-// care, and one that still fails takes that step in FP64.
+// care, and one that still fails takes that step in layers, or else in FP64.
 #include "ptx/base/writer.cuh"
 #include "ptx/digits/local_fp64.cuh"
 
@@ -43,7 +43,8 @@ template <int FIRST, int HALVES_AT_ONCE> SHARED_FN void make_diagonals(int32_t (
 }
 
 template <bool UNROLLED, int PARTS> SHARED_FN void add_digit_products(Entries<PARTS> &sums, const job &job,
-                                                                      const LocalMemory &memory, int patch, int level) {
+                                                                      const LocalMemory &memory, int patch, int level,
+                                                                      int layering) {
     const PatchAddresses from(memory, patch);
     const int32_t none[PATCH_SUMS] = {};
     int32_t diagonals[PATCH_SUMS][HELD_DIAGONALS];
@@ -57,7 +58,7 @@ template <bool UNROLLED, int PARTS> SHARED_FN void add_digit_products(Entries<PA
     make_diagonals<HELD_DIAGONALS, 1>(diagonals, from, level, carry);
     UNROLL for (int e = 0; e < PATCH_SUMS; e++) carry[e] = add_middle_diagonals(&lowest_pair[e], diagonals[e]);
     make_diagonals<0, 1 + UNROLLED>(diagonals, from, level, none);
-    const Scales scales(memory, patch);
+    const Scales scales(memory, patch, layering_bits(layering));
     uint32_t words[PATCH_SUMS][4];
     bool plain = true;
     UNROLL for (int e = 0; e < PATCH_SUMS; e++) {
@@ -86,13 +87,6 @@ SHARED_FN void count_patch(const job &job, LocalMemory &memory, int patch, int p
     if (level != FP64_LEVEL) atomicMax(&memory.moduli, moduli_like(level));
 }
 
-// The two patches take turns in the first place, since registers cannot be indexed.
-template <int PARTS> SHARED_FN void rotate(Entries<PARTS> (&sums)[PATCHES]) {
-    const Entries<PARTS> first = sums[0];
-    sums[0] = sums[1];
-    sums[1] = first;
-}
-
 // The task's first live step from `step` on, or its end.
 template <int PARTS> SHARED_FN int skip_dead_steps(const job &job, LocalMemory &memory, int step) {
     const int live = next_live_step(&job, memory.task.at, span_of(step, memory.task.steps.end));
@@ -105,6 +99,15 @@ template <int PARTS> SHARED_FN int skip_dead_steps(const job &job, LocalMemory &
 // A bit for each of the warp's patches that has entries.
 SHARED_FN uint8_t &present_patches(LocalMemory &memory) { return memory.present[fresh_thread() / WARP_SIZE]; }
 
+// A's heads are the same in the last two products.
+template <int PARTS> SHARED_FN void write_layers(const job &job, LocalMemory &memory, int step, int layering) {
+    __syncthreads();
+#pragma unroll 1
+    for (int side = layering == HEAD_BY_HEAD; side < 2; side++)
+        Splitter<PARTS>(memory, side).write_layer(job, step, layer_in(layering, side));
+    __syncthreads();
+}
+
 // Nearly every step has both patches at the quick level, so that case is written out.
 template <int PARTS> SHARED_FN void add_patches(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory,
                                                 int step, uint32_t verdict) {
@@ -115,20 +118,22 @@ template <int PARTS> SHARED_FN void add_patches(Entries<PARTS> (&sums)[PATCHES],
             if (level < NOT_WANTED) count_patch<PARTS>(job, memory, patch, positions_in_step(&job.rules, step), level);
         }
     }
-    if (level_of(verdict, 0) == QUICK_LEVEL && level_of(verdict, 1) == QUICK_LEVEL) {
+    if ((verdict & ~NOT_CALM) == (QUICK_LEVEL | QUICK_LEVEL << 8)) {
         UNROLL for (int patch = 0; patch < PATCHES; patch++) {
-            add_digit_products<true>(sums[patch], job, memory, patch, QUICK_LEVEL);
+            add_digit_products<true>(sums[patch], job, memory, patch, QUICK_LEVEL, PLAIN);
         }
         return;
     }
 #pragma unroll 1
-    for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
-        const int level = level_of(verdict, patch);
-        if (level == FP64_LEVEL)
-            add_in_fp64(sums[0], job, memory.task.at, patch, step);
-        else if (level != NO_LEVEL && level < NOT_WANTED)
-            add_digit_products<false>(sums[0], job, memory, patch, level);
+    for (int layering = PLAIN; layering < (verdict & HAS_LAYERS ? LAYERINGS : PLAIN + 1); layering++) {
+        if (layering != PLAIN) write_layers<PARTS>(job, memory, step, layering);
+#pragma unroll 1
+        for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
+            const int level = level_in(layering, level_of(verdict, patch));
+            if (level != NO_LEVEL) add_digit_products<false>(sums[0], job, memory, patch, level, layering);
+        }
     }
+    if (verdict & HAS_FP64) add_in_fp64(sums, job, memory, step, verdict);
 }
 
 template <int PARTS> SHARED_FN void add_steps(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory) {
@@ -137,10 +142,11 @@ template <int PARTS> SHARED_FN void add_steps(Entries<PARTS> (&sums)[PATCHES], c
     for (int step = memory.task.steps.first;;) {
         if (memory.skips) step = skip_dead_steps<PARTS>(job, memory, step);
         if (step >= memory.task.steps.end) return;
-        const uint32_t verdict = careful ? split_carefully<PARTS>(job, memory, step, wanted)
-                                         : split_quickly<PARTS>(job, memory, step, wanted);
+        const uint32_t verdict = !careful                   ? split_quickly<PARTS>(job, memory, step, wanted)
+                                 : step < memory.next_check ? all_in_fp64(wanted)
+                                                            : split_carefully<PARTS>(job, memory, step, wanted);
         add_patches(sums, job, memory, step, verdict);
-        wanted = (level_of(verdict, 0) == NOT_YET) | (level_of(verdict, 1) == NOT_YET) << 1;
+        wanted = patches_at(verdict, NOT_YET);
         const bool again = __syncthreads_or(wanted);
         careful = again || verdict & NOT_CALM;
         if (again) continue;
@@ -149,14 +155,18 @@ template <int PARTS> SHARED_FN void add_steps(Entries<PARTS> (&sums)[PATCHES], c
     }
 }
 
-template <int PARTS>
+// D may be complex where the sums are real. The registers hold the entries of C for only so many doubles.
+template <int PARTS_OF_D, int PARTS>
 SHARED_FN void write_patch(const Entries<PARTS> &sums, const job &job, square at, int patch, bool all_written) {
     using E = Entries<PARTS>;
-    constexpr int COUNT = E::ROWS * E::COLUMNS;
-    value x[COUNT];
-    UNROLL for (int e = 0; e < COUNT; e++) x[e] = sums.at[e % E::ROWS][e / E::ROWS];
+    constexpr int COUNT = E::DOUBLES / PARTS_OF_D;
     const auto offset = [](int e) { return Displacement{e % E::ROWS * 8, e / E::ROWS / 2 * 8 + e / E::ROWS % 2}; };
-    write_entries<PARTS>(job.product, x, at.member, E::row(at, 0), E::column(at, patch, 0), all_written, offset);
+    UNROLL for (int first = 0; first < E::COLUMNS; first += COUNT / E::ROWS) {
+        value x[COUNT];
+        UNROLL for (int e = 0; e < COUNT; e++) x[e] = sums.at[e % E::ROWS][first + e / E::ROWS];
+        write_entries<PARTS_OF_D>(job.product, x, at.member, E::row(at, 0), E::column(at, patch, first), all_written,
+                                  offset);
+    }
 }
 
 // As arrives_last(), but the counter also gathers whether any of the blocks met huge terms. It is used only once.
@@ -189,6 +199,7 @@ SHARED_FN bool must_do_over(const job &job, LocalMemory &memory) {
     if (fresh_thread() == 0) {
         task.slices = 1;
         task.steps = slice_steps(&job, task.at, 0, 1);
+        memory.hopeless = memory.next_check = 0;
     }
     __syncthreads();
     return true;
@@ -214,7 +225,11 @@ template <int PARTS> SHARED_FN void do_task(const job &job, LocalMemory &memory)
     } while (must_do_over(job, memory));
 #pragma unroll 1
     for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
-        if (present_patches(memory) >> patch & 1) write_patch(sums[0], job, at, patch, is_all_written<PARTS>(memory));
+        if (!(present_patches(memory) >> patch & 1)) continue;
+        if (PARTS == 2 || job.product.is_complex)
+            write_patch<2>(sums[0], job, at, patch, is_all_written<PARTS>(memory));
+        else
+            write_patch<1>(sums[0], job, at, patch, is_all_written<PARTS>(memory));
     }
 }
 
@@ -227,6 +242,7 @@ SHARED_FN void describe_task(LocalTask &task, const job &job, const LocalMemory 
     task.index = number - task.slice * squares;
     const square at = task.at = square_at(&job, follows_quick(&job) ? job.hard_list[task.index] : task.index);
     task.steps = slice_steps(&job, at, task.slice, task.slices);
+    task.cushion = square_cushion(&job, at);
     task.entries = written_entries(&job, at.first[0], at.first[1], square_side(&job.rules));
     UNROLL for (int side = 0; side < 2 && has_terms(&job); side++) {
         task.members[side] = member_of(&job.side[side].matrix, job.rules.parts, at.member);
@@ -251,6 +267,7 @@ SHARED_FN void take_task(const job &job, LocalMemory &memory) {
     if (lane) return;
     memory.taken = taken + 1;
     memory.is_huge = false;
+    memory.hopeless = memory.next_check = 0;
 }
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
@@ -259,6 +276,7 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     if (!begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY)) return;
     const uint32_t squares = follows_quick(&job) ? job.control->hard_tiles : square_count(&job);
     if (!squares) return;
+    if (job.rules.may_be_real && job.control->found.is_real != (PARTS == 1)) return;
     if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
     if (fresh_thread() == 0) {
         memory.tally = job.preamble.tally;

@@ -41,3 +41,10 @@ template <int PARTS> struct Entries {
         return i % PARTS ? entry.im : entry.re;
     }
 };
+
+// The two patches take turns in the first place, since registers cannot be indexed.
+template <int PARTS> SHARED_FN void rotate(Entries<PARTS> (&sums)[PATCHES]) {
+    const Entries<PARTS> first = sums[0];
+    sums[0] = sums[1];
+    sums[1] = first;
+}

@@ -1,4 +1,4 @@
-// A step of a patch in FP64, for when digits will not do.
+// A step of some patches in FP64, for when digits will not do.
 #pragma once
 
 #include "ptx/digits/local_entries.cuh"
@@ -26,64 +26,78 @@ template <int PARTS> SHARED_FN void add_singly(Entries<PARTS> &sums, const job &
     }
 }
 
-// A line's entries in a step that does not cross its operand's diagonal, and so is all stored or all mirrored.
-template <int PARTS> struct StepOfLine {
-    const double *first;
-    int64_t stride; // in doubles
-    bool conjugate;
-
-    __device__ StepOfLine(const job &job, square at, int side, int line_in_square, int step) {
-        const sunzi_matrix &x = job.side[side].matrix;
-        const int line = min(at.first[side] + line_in_square, job.side[side].count - 1);
-        const int position = step * STEP;
-        const bool mirrored = x.structure && !in_triangle(x.stored, at.first[side], position);
-        first = entry_of(&x, PARTS, member_of(&x, PARTS, at.member), mirrored ? position : line,
-                         mirrored ? line : position);
-        stride = (mirrored ? x.row_stride : x.column_stride) * PARTS;
-        conjugate = x.conjugate != (mirrored && x.structure == SUNZI_HERMITIAN);
-    }
-
-    // Zero unless the position `exists`.
-    __device__ double read(int position, int part, bool exists) const {
-        const double x = exists ? first[position * stride + part] : 0;
-        return negated_if(PARTS == 2 && part && conjugate && exists, x);
-    }
+// A step's numbers, in place of the planes. The padding spreads the four lines that half a warp reads over the banks.
+template <int PARTS> struct Doubles {
+    static constexpr int LINE = STEP * PARTS + MMA_DOUBLES;
+    double at[2][SQUARE / PARTS][LINE];
 };
 
-// Carries each entry's chain of fused multiply-adds on through the step, on the FP64 tensor cores. In a complex patch,
-// the fragment's upper rows make the real parts and its lower rows the imaginary ones.
-template <int PARTS> SHARED_FN void add_in_fp64(Entries<PARTS> &sums, const job &job, square at, int patch, int step) {
-    constexpr int FRAGMENTS = PATCH_FRAGMENTS / PARTS;
-    constexpr int POSITIONS = MMA_DOUBLES / PARTS; // of an mma
-    constexpr int AT_ONCE = 4;                     // mmas, whose loads go out together
-    if (adds_singly(&job, at, step)) return add_singly(sums, job, at, patch, step);
-    const int group = fresh_thread() % WARP_SIZE / 4;
-    const int share = fresh_thread() % 4;
-    const int part = share % PARTS;
-    const auto line = [&](int side, int first) {
-        return StepOfLine<PARTS>(job, at, side, first / PARTS + group, step);
-    };
-    constexpr int SECOND = PARTS == 1 ? PATCH / 2 : 0; // a complex patch takes both parts of one line
-    const StepOfLine<PARTS> rows[2] = {line(0, patch_row()), line(0, patch_row() + SECOND)};
-    const StepOfLine<PARTS> columns[2] = {line(1, patch_column(patch)), line(1, patch_column(patch) + SECOND)};
-    const int end = positions_in_step(&job.rules, step);
-    double d[FRAGMENTS][MMA_SUMS];
-    UNROLL for (int e = 0; e < FRAGMENTS * MMA_SUMS; e++) d[e / MMA_SUMS][e % MMA_SUMS] = sums.of_fragment(e);
-#pragma unroll 1
-    for (int first = 0; first < end; first += AT_ONCE * POSITIONS) {
-        double a[AT_ONCE][2];
-        double b[AT_ONCE][FRAGMENTS];
-        UNROLL for (int i = 0; i < AT_ONCE; i++) {
-            const int position = first + i * POSITIONS + share / PARTS;
-            a[i][0] = negated_if(part, rows[0].read(position, part, position < end));
-            a[i][1] = rows[1].read(position, PARTS - 1 - part, position < end);
-            UNROLL for (int j = 0; j < FRAGMENTS; j++) b[i][j] = columns[j].read(position, part, position < end);
-        }
-        UNROLL for (int i = 0; i < AT_ONCE; i++) {
-            UNROLL for (int j = 0; j < FRAGMENTS; j++) {
-                if (first + i * POSITIONS < end) mma(d[j], a[i], b[i][j]);
-            }
+static_assert(sizeof(Doubles<1>) <= sizeof LocalMemory::planes, "the doubles take the place of the planes");
+
+// By the whole block, between two barriers.
+template <int PARTS> SHARED_FN void write_doubles(const job &job, LocalMemory &memory, int step) {
+    using R = Reader<PARTS, true>;
+    Doubles<PARTS> &doubles = *(Doubles<PARTS> *)memory.planes;
+    uint64_t bits[2][GROUP] = {};
+    UNROLL for (int side = 0; side < 2; side++) Splitter<PARTS>(memory, side).reader(job).load(bits[side], step);
+    bool has_huge = false;
+    UNROLL for (int side = 0; side < 2; side++) {
+        UNROLL for (int i = 0; i < GROUP; i += 2) {
+            const bool negates =
+                PARTS == 2 && job.side[side].matrix.conjugate && R::position(step, i) < job.rules.depth;
+            *(double2 *)&doubles.at[side][R::line_in(0)][group_offset(PARTS, R::lane(), i)] = {
+                bits_double(bits[side][i]), negated_if(negates, bits_double(bits[side][i + 1]))};
+            has_huge |= could_be_huge(bits[side][i]) | could_be_huge(bits[side][i + 1]);
         }
     }
-    UNROLL for (int e = 0; e < FRAGMENTS * MMA_SUMS; e++) sums.of_fragment(e) = d[e / MMA_SUMS][e % MMA_SUMS];
+    if (has_huge) memory.is_huge = true;
+}
+
+// Carries each entry's chain of fused multiply-adds on through the step, on the FP64 tensor cores, in the patches that
+// are `wanted`. In a complex patch, the fragment's upper rows make the real parts and its lower rows the imaginary
+// ones.
+template <int PARTS> SHARED_FN void add_chains(Entries<PARTS> (&sums)[PATCHES], const job &job,
+                                               const LocalMemory &memory, int step, uint32_t wanted) {
+    constexpr int FRAGMENTS = PATCH_FRAGMENTS / PARTS;
+    constexpr int LINE = Doubles<PARTS>::LINE;
+    constexpr int SECOND =
+        PATCH / 2 * LINE; // from a line to that of the fragment's lower rows, or of the next fragment
+    const Doubles<PARTS> &doubles = *(const Doubles<PARTS> *)memory.planes;
+    const int group = fresh_thread() % WARP_SIZE / 4;
+    const int share = fresh_thread() % 4;
+    const double *upper = &doubles.at[0][patch_row() / PARTS + group][share];
+    const double *lower = PARTS == 1 ? upper + SECOND : upper - share + (share ^ 1);
+    const double *columns = &doubles.at[1][patch_column(0) / PARTS + group][share];
+    constexpr int NEXT_PATCH = 2 * PATCH / PARTS * LINE;
+    double d[PATCHES][FRAGMENTS][MMA_SUMS];
+    UNROLL for (int e = 0; e < PATCHES * FRAGMENTS * MMA_SUMS; e++) {
+        d[e % PATCHES][e / PATCHES / MMA_SUMS][e / PATCHES % MMA_SUMS] = sums[e % PATCHES].of_fragment(e / PATCHES);
+    }
+#pragma unroll 4
+    for (int at = 0; at < positions_in_step(&job.rules, step) * PARTS; at += MMA_DOUBLES) {
+        const double a[2] = {negated_if(share % PARTS, upper[at]), lower[at]};
+        UNROLL for (int patch = 0; patch < PATCHES; patch++) {
+            if (!(wanted >> patch & 1)) continue;
+            UNROLL for (int j = 0; j < FRAGMENTS; j++)
+                mma(d[patch][j], a, columns[patch * NEXT_PATCH + j * SECOND + at]);
+        }
+    }
+    UNROLL for (int e = 0; e < PATCHES * FRAGMENTS * MMA_SUMS; e++) {
+        sums[e % PATCHES].of_fragment(e / PATCHES) = d[e % PATCHES][e / PATCHES / MMA_SUMS][e / PATCHES % MMA_SUMS];
+    }
+}
+
+// By the whole block, for the patches that the verdict leaves to FP64.
+template <int PARTS> SHARED_FN void add_in_fp64(Entries<PARTS> (&sums)[PATCHES], const job &job, LocalMemory &memory,
+                                                int step, uint32_t verdict) {
+    const uint32_t wanted = patches_at(verdict, FP64_LEVEL);
+    __syncthreads();
+    write_doubles<PARTS>(job, memory, step);
+    __syncthreads();
+    if (!wanted) return;
+    if (!adds_singly(&job, memory.task.at, step)) return add_chains(sums, job, memory, step, wanted);
+#pragma unroll 1
+    for (int patch = 0; patch < PATCHES; patch++, rotate(sums)) {
+        if (wanted >> patch & 1) add_singly(sums[0], job, memory.task.at, patch, step);
+    }
 }

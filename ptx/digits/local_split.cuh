@@ -15,10 +15,22 @@ static_assert(PATCH == MMA_ROWS, "a patch is one fragment high");
 constexpr uint32_t NOT_WANTED = 0xfe;
 constexpr uint32_t NOT_YET = 0xff;
 
-// What a split tells a warp: a byte for each patch, and above them whether the next step needs care.
+// What a split tells a warp: a byte for each patch, and above them what holds for the whole block. The next step needs
+// care; some patch goes in layers; some patch goes to FP64.
 constexpr uint32_t NOT_CALM = 1 << 8 * PATCHES;
+constexpr uint32_t HAS_LAYERS = 2 * NOT_CALM;
+constexpr uint32_t HAS_FP64 = 4 * NOT_CALM;
 
 SHARED_FN int level_of(uint32_t verdict, int patch) { return verdict >> 8 * patch & 0xff; }
+
+// A bit for each of the warp's patches that has the level.
+SHARED_FN uint32_t patches_at(uint32_t verdict, int level) {
+    return (level_of(verdict, 0) == level) | (level_of(verdict, 1) == level) << 1;
+}
+
+SHARED_FN uint32_t all_in_fp64(uint32_t wanted) {
+    return (wanted & 1 ? FP64_LEVEL : NOT_WANTED) | (wanted & 2 ? FP64_LEVEL : NOT_WANTED) << 8 | NOT_CALM | HAS_FP64;
+}
 
 static_assert(PATCHES * WARPS * PATCH * PATCH == SQUARE * SQUARE, "the warps cover the square");
 
@@ -28,6 +40,7 @@ struct LocalTask : Slice {
     double *members[2];
     const split_step *ahead[2]; // a side's first step, if it is split ahead
     span steps;
+    int32_t cushion;
     int32_t entries; // that are written; negative once there are no more tasks
 };
 
@@ -37,13 +50,15 @@ struct LocalMemory {
     uint8_t planes[DEEPEST_LEVEL][2][SQUARE * STEP]; // the careful split first keeps its magnitudes in two of them
     int32_t scales[2][SQUARE];
     int32_t profile[2][STEP];
-    int32_t deepest, moduli;
+    uint32_t levels; // a bit for each that some patch takes in this step
+    int32_t moduli;
+    int32_t hopeless, next_check; // steps in a row, and the first one after them that is checked again
     LocalTask task, found[FOUND_TASKS];
     struct control *control; // or the compiler keeps it in two registers throughout
-    uint8_t present[WARPS];
+    alignas(uint64_t) uint8_t present[WARPS];
     uint32_t squares, slices;
     uint32_t taken; // tasks, by this block
-    bool is_huge, skips;
+    bool is_huge, skips, flattens_b;
     struct tally *tally; // null unless the call reports
     unsigned long long terms[TERM_KINDS];
 };
@@ -93,9 +108,9 @@ struct Scales {
     int32_t rows[2];
     int2 columns[2];
 
-    __device__ Scales(const LocalMemory &memory, int patch) {
+    __device__ Scales(const LocalMemory &memory, int patch, int lower_by = 0) {
         UNROLL for (int i = 0; i < 2; i++) {
-            rows[i] = memory.scales[0][patch_row() + 8 * i + fresh_thread() % WARP_SIZE / 4];
+            rows[i] = memory.scales[0][patch_row() + 8 * i + fresh_thread() % WARP_SIZE / 4] - lower_by;
             columns[i] = *(const int2 *)&memory.scales[1][patch_column(patch) + 8 * i + fresh_thread() % 4 * 2];
         }
     }
@@ -206,23 +221,44 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
                            flatten_b);
     }
 
-    __device__ void write_digits(const job &job, int step, const uint32_t (&drops)[GROUP / 4], int deepest) const {
+    // `digits_of(words, i)` gives those of the thread's number i. The last four are wanted only if the step `is_deep`.
+    template <class Digits> __device__ void store_digits(int part, bool is_deep, Digits digits_of) const {
+        uint32_t words[3][COUNT];
+        UNROLL for (int i = 0; i < COUNT; i++) {
+            uint32_t own[3];
+            digits_of(own, i);
+            UNROLL for (int word = 0; word < 3; word++) words[word][i] = own[word];
+        }
+        store_bytes(0, part, words[2]);
+        store_bytes(4, part, words[1]);
+        if (is_deep) store_bytes(8, part, words[0]);
+    }
+
+    __device__ void write_digits(const job &job, int step, const uint32_t (&drops)[GROUP / 4], bool is_deep) const {
         uint64_t bits[GROUP] = {};
         reader(job).load(bits, step);
         if (!R::are_normal(bits)) {
             UNROLL for (int i = 0; i < GROUP; i++) bits[i] = with_normal_fraction(bits[i]);
         }
         UNROLL for (int part = 0; part < PARTS; part++) {
-            uint32_t words[3][COUNT];
-            UNROLL for (int i = 0; i < COUNT; i++) {
-                uint32_t own[3];
-                careful_digits(own, unpack_normal(bits[i * PARTS + part]),
+            store_digits(part, is_deep, [&](uint32_t(&words)[3], int i) {
+                careful_digits(words, unpack_normal(bits[i * PARTS + part]),
                                drops[part * WORDS + i / 4] >> i % 4 * 8 & 0xff);
-                UNROLL for (int word = 0; word < 3; word++) words[word][i] = own[word];
-            }
-            store_bytes(0, part, words[2]);
-            store_bytes(4, part, words[1]);
-            if (deepest > QUICK_LEVEL) store_bytes(8, part, words[0]);
+            });
+        }
+    }
+
+    // On the scales and shifts that the careful split has left.
+    __device__ void write_layer(const job &job, int step, int layer) const {
+        uint64_t bits[GROUP] = {};
+        reader(job).load(bits, step);
+        UNROLL for (int part = 0; part < PARTS; part++) {
+            const int scale = memory.scales[side][line(part)];
+            store_digits(part, true, [&](uint32_t(&words)[3], int i) {
+                const number x = unpack(bits[i * PARTS + part]);
+                const int32_t height = shifted_height(height_of(x), shift_at(i, memory.flattens_b), side);
+                layer_digits(words, x, drop_of(height, scale), layer);
+            });
         }
     }
 };
@@ -265,14 +301,32 @@ SHARED_FN int careful_level(const job &job, LocalMemory &memory, int patch, int 
     PatchAddresses from(memory, patch);
     UNROLL for (int half = 0; half < 2; half++) from.multiply_plane(sums, half);
     const Scales scales(memory, patch);
+    const int positions = charged_positions(&t, step);
     int bits = 0;
     UNROLL for (int e = 0; e < PATCH_SUMS; e++) {
+        const float sum = sums[0][e / MMA_SUMS][e % MMA_SUMS];
         const bool finite = max(scales.row(e), scales.column(e)) != NONFINITE_EXPONENT;
-        bits = max(bits, needed_bits(t.precision, t.norm_bound, charged_positions(&t, step),
-                                     sums[0][e / MMA_SUMS][e % MMA_SUMS], scales.sum(e), finite));
-        if (is_huge(sums[0][e / MMA_SUMS][e % MMA_SUMS], scales.sum(e))) memory.is_huge = true;
+        const int needed = needed_bits(t.precision, t.norm_bound, positions, sum, scales.sum(e), finite);
+        bits =
+            max(bits, least_bits(needed, t.precision, positions, scales.row(e), scales.column(e), memory.task.cushion));
+        if (is_huge(sum, scales.sum(e))) memory.is_huge = true;
     }
-    return level_for(warp_max(bits), t.deepest_level);
+    return level_for(warp_max(bits), positions_in_step(&t, step), t.deepest_level);
+}
+
+// A bit for each level from `first` to `last`.
+SHARED_FN constexpr uint32_t levels_from(int first, int last) { return (2U << last) - (1U << first); }
+
+// By the whole block, once each warp has its `levels`. Returns whether the step is left to FP64.
+SHARED_FN bool weigh_step(LocalMemory &memory, int step, uint32_t levels) {
+    const int lane = fresh_thread() % WARP_SIZE;
+    const int in_fp64 = __syncthreads_count(lane < PATCHES && level_of(levels, lane) == FP64_LEVEL);
+    const bool gives_up = is_hopeless(in_fp64, __popcll(*(const uint64_t *)memory.present));
+    if (fresh_thread() == 0) {
+        memory.hopeless = gives_up ? memory.hopeless + 1 : 0;
+        memory.next_check = step + 1 + unchecked_steps(memory.hopeless);
+    }
+    return gives_up;
 }
 
 // The numbers are read twice, since the registers cannot hold them meanwhile.
@@ -280,7 +334,7 @@ template <int PARTS>
 SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
     using S = Splitter<PARTS>;
     if (fresh_thread() < 2 * STEP) memory.profile[fresh_thread() / STEP][fresh_thread() % STEP] = ZERO_EXPONENT;
-    if (fresh_thread() == 0) memory.deepest = NO_LEVEL;
+    if (fresh_thread() == 0) memory.levels = 1 << NO_LEVEL;
     int32_t heights[2][GROUP];
     UNROLL for (int side = 0; side < 2; side++) S{memory, side}.read_heights(heights[side], job, step);
     __syncthreads();
@@ -293,6 +347,7 @@ SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step
     }
     UNROLL for (int s = 0; s < 2; s++) fall[s] = warp_sum(fall[s]);
     const bool flatten_b = fall[1] >= fall[0];
+    if (fresh_thread() == 0) memory.flattens_b = flatten_b;
     uint32_t drops[2][GROUP / 4];
     UNROLL for (int side = 0; side < 2; side++) S{memory, side}.write_magnitudes(drops[side], heights[side], flatten_b);
     __syncthreads();
@@ -301,15 +356,20 @@ SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step
 #pragma unroll 1
     for (int patch = 0; patch < PATCHES; patch++) {
         const int level = wanted >> patch & 1 ? careful_level(job, memory, patch, step) : NOT_WANTED;
-        if (fresh_thread() % WARP_SIZE == 0 && level < FP64_LEVEL) atomicMax(&memory.deepest, level);
+        if (leads_warp() && level != NOT_WANTED) atomicOr(&memory.levels, 1 << level);
         levels |= level << 8 * patch;
     }
-    const bool needs_fp64 = __syncthreads_or(level_of(levels, 0) == FP64_LEVEL || level_of(levels, 1) == FP64_LEVEL);
-    const int deepest = memory.deepest;
-    if (needs_fp64 || !is_calm(&job.rules, deepest, max(fall[0], fall[1]))) levels |= NOT_CALM;
+    if (weigh_step(memory, step, levels)) return all_in_fp64(wanted);
+    constexpr uint32_t PLAIN_LEVELS = levels_from(LOWEST_LEVEL, DEEPEST_LEVEL);
+    constexpr uint32_t DEEP_LEVELS = levels_from(QUICK_LEVEL + 1, DEEPEST_LEVEL);
+    constexpr uint32_t LEVELS_IN_LAYERS = levels_from(DEEPEST_LEVEL + 1, DEEPEST_IN_LAYERS);
+    const uint32_t taken = memory.levels;
+    if (!is_calm(&job.rules, 31 - leading_zeros(taken), max(fall[0], fall[1]))) levels |= NOT_CALM;
+    if (taken & LEVELS_IN_LAYERS) levels |= HAS_LAYERS;
+    if (taken >> FP64_LEVEL) levels |= HAS_FP64;
 #pragma unroll 1
-    for (int side = 0; side < 2 && deepest != NO_LEVEL; side++) {
-        S{memory, side}.write_digits(job, step, drops[0], deepest);
+    for (int side = 0; side < 2 && taken & PLAIN_LEVELS; side++) {
+        S{memory, side}.write_digits(job, step, drops[0], taken & DEEP_LEVELS);
         UNROLL for (int i = 0; i < GROUP / 4; i++) drops[0][i] = drops[1][i];
     }
     __syncthreads();

@@ -59,3 +59,31 @@ ACTION_KERNEL(clear, clear, THREADS, 4) {
     for (int64_t at = blockIdx.x * THREADS + threadIdx.x; at < action.count; at += gridDim.x * THREADS)
         action.words[at] = 0;
 }
+
+// A block takes a square, and neighbouring threads follow the memory.
+ACTION_KERNEL(cushioning, cushioning, THREADS, 4) {
+    constexpr int SIDE = SUNZI_CUSHIONED_SIDE;
+    __shared__ uint32_t of_warp[WARPS];
+    begin(preamble, SUNZI_STAGE_MOVE);
+    const sunzi_view &x = action.triangle;
+    const uint64_t order = action.cushions.rows;
+    const bool along_rows = llabs(x.at.row_stride) > llabs(x.at.column_stride);
+    for (uint64_t square = blockIdx.x; square < order * order * x.members; square += gridDim.x) {
+        const int member = square / (order * order);
+        const int down = square % order;
+        const int across = square / order % order;
+        uint32_t least = UINT32_MAX;
+        UNROLL for (int first = 0; first < SIDE; first += THREADS / SIDE) {
+            const int near = threadIdx.x % SIDE;
+            const int far = first + threadIdx.x / SIDE;
+            least = min(least, cushion_word(&action, member, down * SIDE + (along_rows ? far : near),
+                                            across * SIDE + (along_rows ? near : far)));
+        }
+        least = warp_min(least);
+        if (leads_warp()) of_warp[threadIdx.x / WARP_SIZE] = least;
+        __syncthreads();
+        least = warp_min(of_warp[threadIdx.x % WARPS]);
+        if (threadIdx.x == 0) write_cushion(&action, member, down, across, least);
+        __syncthreads();
+    }
+}

@@ -3,6 +3,7 @@
 #define SUNZI_PTX_LAPACK_MOVES_H
 
 #include "ptx/lapack/arithmetic.h"
+#include "ptx/math/number.h"
 
 // A block of threads moves a square of this side at a time.
 enum { MOVED_SIDE = 32 };
@@ -41,6 +42,11 @@ struct clear {
     int64_t count;
 };
 
+// Each of `cushions` becomes at most the least magnitude that the triangle has in its square, or the greatest double.
+struct cushioning {
+    struct sunzi_view triangle, cushions;
+};
+
 // In each member whose Cholesky factorisation failed, the lower triangle becomes NaN from the bad pivot on. Programs
 // that do not read `info` look for that.
 struct spoil {
@@ -72,6 +78,19 @@ SHARED_FN void invert_tau_entry(const struct invert_tau *x, int member, int row,
     const struct value tau = conjugated(read_view(&x->tau, member, row, 0));
     write_view(&x->square, member, row, row,
                is_zero_value(tau) ? value_of(INFINITY, 0) : reciprocal_of(parts_of_view(&x->tau), tau));
+}
+
+// The upper word of an entry's greater part. These order as the magnitudes do.
+SHARED_FN uint32_t cushion_word(const struct cushioning *x, int member, int row, int column) {
+    enum { GREATEST_WORD = 0x7fefffff };
+    if (!is_kept(&x->triangle, row, column)) return GREATEST_WORD;
+    const struct value entry = read_view(&x->triangle, member, row, column);
+    const int word = max_int((int)upper_size(double_bits(entry.re)), (int)upper_size(double_bits(entry.im)));
+    return (uint32_t)min_int(word, GREATEST_WORD);
+}
+
+SHARED_FN void write_cushion(const struct cushioning *x, int member, int down, int across, uint32_t word) {
+    write_view(&x->cushions, member, down, across, value_of(bits_double((uint64_t)word << 32), 0));
 }
 
 SHARED_FN void spoil_entry(const struct spoil *x, int member, int row, int column) {

@@ -151,6 +151,15 @@ SHARED_FN struct allowance angle_allowance(const struct rules *t, const struct s
     return allowance_for(t, s, angle_bound(a, b), a.cosine * b.cosine * agreement);
 }
 
+// For a tile whose errors may be measured against 2^cushion. No tile takes fewer moduli than ordinary data for that.
+SHARED_FN struct allowance cushion_allowance(const struct rules *t, const struct scheme *s, struct belt a,
+                                             struct belt b, int cushion) {
+    enum { LEAST_EXPONENT = -120 };
+    const int exponent = min_int(cushion - (a.norm >> 16) - (b.norm >> 16), 0);
+    const float size = exponent < LEAST_EXPONENT ? 0 : bits_float((uint32_t)(127 + exponent) << 23);
+    return allowance_for(t, s, size * (1 - 0x1p-20F) / (scale_fraction(a.norm) * scale_fraction(b.norm)), 0);
+}
+
 // What the second check could show at best, for data whose |A||B| is `fall` bits under that of normal entries, 2 / pi.
 SHARED_FN struct allowance hopeful_allowance(const struct rules *t, const struct scheme *s, int fall) {
     return allowance_for(t, s, 0.62F * bits_float((uint32_t)(127 - fall) << 23), 0);

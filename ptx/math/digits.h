@@ -8,8 +8,36 @@
 #include "ptx/math/crt.h"
 #include "ptx/math/number.h"
 
-// Levels are even. The last value stands for a step that only FP64 can do.
-enum { NO_LEVEL = 0, LOWEST_LEVEL = 4, QUICK_LEVEL = 8, DEEPEST_LEVEL = 12, FP64_LEVEL = 14 };
+// Levels are even. Shared memory holds the digits of DEEPEST_LEVEL, and those beyond go in layers. The last value
+// stands for a step that only FP64 can do.
+enum { NO_LEVEL = 0, LOWEST_LEVEL = 4, QUICK_LEVEL = 8, DEEPEST_LEVEL = 12, DEEPEST_IN_LAYERS = 18, FP64_LEVEL = 20 };
+
+// In layers, an entry is its first HEAD_DIGITS digits and the remainder, its foot, which has the same sign. A foot is
+// under 2^-47 of the line's scale, and takes a scale that is FOOT_BITS lower.
+enum { HEAD_DIGITS = 6, FOOT_BITS = 8 * HEAD_DIGITS - 2 };
+
+enum layer { WHOLE_ENTRY, HEAD, FOOT };
+
+// A step's products in turn: the one of the plain levels, and then three that add up to A B in layers.
+enum layering { PLAIN, FOOT_BY_WHOLE, HEAD_BY_FOOT, HEAD_BY_HEAD, LAYERINGS };
+
+SHARED_FN enum layer layer_in(int layering, int side) {
+    if (layering == FOOT_BY_WHOLE) return side ? WHOLE_ENTRY : FOOT;
+    return side && layering == HEAD_BY_FOOT ? FOOT : HEAD;
+}
+
+// The bits by which its two scales are under those of the lines.
+SHARED_FN int layering_bits(int layering) {
+    return layering == FOOT_BY_WHOLE || layering == HEAD_BY_FOOT ? FOOT_BITS : 0;
+}
+
+SHARED_FN bool is_in_layers(int level) { return level > DEEPEST_LEVEL && level < FP64_LEVEL; }
+
+// What a patch of some level takes in one of those products. That of the heads is exact.
+SHARED_FN int level_in(int layering, int level) {
+    if (layering == PLAIN) return level <= DEEPEST_LEVEL ? level : NO_LEVEL;
+    return !is_in_layers(level) ? NO_LEVEL : layering == HEAD_BY_HEAD ? 2 * HEAD_DIGITS : level - HEAD_DIGITS;
+}
 
 // The level that well-scaled data takes.
 SHARED_FN int usual_level(int precision) { return ceil_div(precision + 7, 16) * 2; }
@@ -121,6 +149,12 @@ SHARED_FN uint32_t local_magnitude(int32_t height, int scale) {
 // Whether an entry's terms in a step could take its sum near overflow.
 SHARED_FN bool is_huge(float sum, int scales) { return sum != 0 && scales > LARGEST_SCALES; }
 
+// Whether a number could make such terms. A step in FP64 may have had no check, and so asks this of all its numbers.
+SHARED_FN bool could_be_huge(uint64_t bits) {
+    enum { LEAST_FIELD = 1023 + LARGEST_SCALES / 2 };
+    return (upper_size(bits) >> 20) - LEAST_FIELD < NONFINITE_FIELD - LEAST_FIELD;
+}
+
 // The bits that one entry needs, given its sum of magnitudes and the sum of its scales' exponents.
 SHARED_FN int needed_bits(int precision, bool norm_bound, int positions, float sum, int scales, bool finite) {
     enum { TOO_MANY = 8 * FP64_LEVEL, DEEPEST_FALL = 100 }; // further down, the floor on magnitudes could count
@@ -135,8 +169,25 @@ SHARED_FN int needed_bits(int precision, bool norm_bound, int positions, float s
     return min_int(to_be_accurate, to_reach_underflow);
 }
 
+// The fewer of those `needed` and those with which the error of an entry with these scales is small beside 2^cushion.
+SHARED_FN int least_bits(int needed, int precision, int positions, int scale_a, int scale_b, int cushion) {
+    const int scales = scale_a + scale_b;
+    if (max_int(scale_a, scale_b) == NONFINITE_EXPONENT || scales > LARGEST_SCALES || positions < SHORTEST_STEP)
+        return needed;
+    return min_int(needed, max_int(precision + margin_bits(precision, positions) + scales - cushion, 1));
+}
+
+// Layers cost two more additions, which take half of what a step of this length may err by.
+enum { SHORTEST_STEP_IN_LAYERS = 7 };
+
+// In layers, a level falls short by the two bits of a foot's scale, by one for its two products that err, and by one
+// for those additions.
+enum { LAYER_MARGIN_BITS = 4 };
+
 // `most` is the deepest level allowed.
-SHARED_FN int level_for(int bits, int most) {
+SHARED_FN int level_for(int bits, int positions, int most) {
+    if (positions < SHORTEST_STEP_IN_LAYERS) most = min_int(most, DEEPEST_LEVEL);
+    if (bits > 8 * DEEPEST_LEVEL) bits += LAYER_MARGIN_BITS;
     const int level = bits <= 0 ? NO_LEVEL : max_int(ceil_div(bits, 16) * 2, LOWEST_LEVEL);
     return level > most ? FP64_LEVEL : level;
 }
@@ -156,6 +207,18 @@ SHARED_FN void careful_digits(uint32_t words[3], struct number x, uint32_t drop)
     words[0] = (uint32_t)low ^ bias;
     words[1] = (uint32_t)high ^ bias;
     words[2] = (uint32_t)(high >> 32) ^ bias;
+}
+
+// Likewise of one of its layers.
+SHARED_FN void layer_digits(uint32_t words[3], struct number x, uint32_t drop, int layer) {
+    enum { HEAD_END = 64 - 8 * HEAD_DIGITS }; // the lowest bit that a head has of a mantissa with no drop
+    const uint64_t of_head = wide_left(UINT64_MAX, HEAD_END + drop);
+    if (layer == HEAD) x.mantissa &= of_head;
+    if (layer == FOOT) {
+        x.mantissa = (x.mantissa & ~of_head) << max_int(FOOT_BITS - (int)drop, 0);
+        drop = (uint32_t)max_int((int)drop - FOOT_BITS, 0);
+    }
+    careful_digits(words, x, drop);
 }
 
 // Diagonals are summed four at a time, from the deepest up, into a number of four words. Diagonal t is at most

@@ -84,14 +84,15 @@ SHARED_FN struct allowance worst_allowance(const struct rules *t, const struct o
                  : angle_allowance(t, &o->scheme, o->worst[0], o->worst[1], o->agreement);
 }
 
-// The bits under normal data at which the checks still to come may hope to find |A||B|.
-SHARED_FN int hoped_fall(const struct job *job) {
+// The bits under normal data at which the soundings expect the checks still to come to find |A||B|.
+SHARED_FN int sounded_fall(const struct job *job) {
     const struct findings *found = &job->control->found;
     const struct sounding_totals s = found->soundings;
-    return !job->rules.gives_up || seems_graded(s) || (seems_spiky(s) && !found->masked) ? 0 : likely_fall(s);
+    return seems_graded(s) || (seems_spiky(s) && !found->masked) ? 0 : likely_fall(s);
 }
 
-// With alpha = 0, the kernel for hard tiles only scales C.
+// With alpha = 0, the kernel for hard tiles only scales C. The sounded `fall` may spare a check, so it is trusted only
+// where a wrong guess costs little: with fast FP64, or on a cushion.
 SHARED_FN struct needs first_needs(const struct job *job, const struct overview *o, struct tile tile, int fall) {
     const struct rules *t = &job->rules;
     const struct scheme *s = &o->scheme;
@@ -102,7 +103,12 @@ SHARED_FN struct needs first_needs(const struct job *job, const struct overview 
     const struct belt a = belt_at(job, tile, 0, s->shares_scale);
     const struct belt b = belt_at(job, tile, 1, s->shares_scale);
     needs.now = tile_need(t, s, o->grids, a, b, angle_allowance(t, s, a, b, o->agreement));
-    needs.hoped = min_int(needs.now, tile_need(t, s, o->grids, a, b, hopeful_allowance(t, s, fall)));
+    const int cushioned = job->product.cushions.data
+                              ? tile_need(t, s, o->grids, a, b, cushion_allowance(t, s, a, b, tile_cushion(job, tile)))
+                              : NEED_FP64;
+    needs.now = min_int(needs.now, cushioned);
+    const int hoped_fall = t->gives_up || cushioned < NEED_MORE ? fall : 0;
+    needs.hoped = min_int(needs.now, tile_need(t, s, o->grids, a, b, hopeful_allowance(t, s, hoped_fall)));
     return needs;
 }
 
@@ -129,6 +135,14 @@ SHARED_FN struct findings next_findings(const struct job *job, const struct over
 
 // Whether the first count waits for the live slabs and the soundings.
 SHARED_FN bool looks_closer(const struct job *job) { return job->rules.refines && has_terms(job); }
+
+// Whether a complex product's hard tiles are done as a real product's, from the overview at first sight. Zero times Inf
+// would make an imaginary part NaN.
+SHARED_FN bool is_real_at_heart(const struct rules *t, const struct overview *o) {
+    const struct scheme *s = &o->scheme;
+    const bool is_finite = max_int(o->worst[0].norm, o->worst[1].norm) != NONFINITE_NORM;
+    return t->may_be_real && s->products == 1 && !s->first_part[0] && !s->first_part[1] && is_finite;
+}
 
 // A tile's need once the second check has run. `s` may be the far scheme, for which the first check says nothing.
 SHARED_FN int second_need(const struct job *job, const struct scheme *s, const struct grid *grids, int index) {

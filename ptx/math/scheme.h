@@ -21,6 +21,7 @@ struct rules {
     bool hard_by_digits;     // hard tiles take the local path, and not the FP64 kernel
     bool refines;            // slabs may be skipped, and spikes masked
     bool sounds;             // the product is large enough that soundings may spare it a pass
+    bool may_be_real;        // the real local kernel is queued too, for a complex product with no imaginary parts
     bool gives_up;           // FP64 is fast, so a check runs only if soundings say that it would pay
 };
 

@@ -128,14 +128,40 @@ SHARED_FN enum term_kind kind_of_level(int level) {
 SHARED_FN int positions_in_step(const struct rules *t, int step) { return min_int(t->depth - step * STEP, STEP); }
 
 // Whether a step in FP64 goes term by term, and not to the tensor cores. A triangular operand's zeros must not meet a
-// NaN or an Inf, and a step across a diagonal has no one stride.
+// NaN or an Inf.
 SHARED_FN bool adds_singly(const struct job *job, struct square square, int step) {
     bool singly = false;
     UNROLL for (int side = 0; side < 2; side++) {
-        const struct sunzi_matrix *x = &job->side[side].matrix;
-        singly |= is_triangular(x) || (x->structure && square.first[side] / STEP == step);
+        singly |= is_triangular(&job->side[side].matrix) && square.first[side] / STEP == step;
     }
     return singly;
+}
+
+// With half of a square's patches in FP64, the others would gain too little to pay for their split.
+SHARED_FN bool is_hopeless(int in_fp64, int patches) { return 2 * in_fp64 >= patches; }
+
+// The steps that go to FP64 with no check, after so many hopeless ones in a row.
+SHARED_FN int unchecked_steps(int hopeless) {
+    enum { MOST_HOPELESS = 4 };
+    return hopeless < 2 ? 0 : 1 << (2 * min_int(hopeless, MOST_HOPELESS) - 3);
+}
+
+// The exponent that a square's steps may each measure their errors against. Those add up like a random walk.
+SHARED_FN int square_cushion(const struct job *job, struct square square) {
+    const int steps_bits = 32 - leading_zeros((uint32_t)(job->rules.depth - 1) / STEP);
+    return cushion_at(job, square.member, square.first[0], square.first[1]) - steps_bits / 2;
+}
+
+// A complex job as the real one that it is if its operands have no imaginary parts. Its product stays as it is.
+SHARED_FN void drop_imaginary_parts(struct job *job) {
+    job->rules.parts = 1;
+    UNROLL for (int side = 0; side < 2; side++) {
+        struct sunzi_matrix *x = &job->side[side].matrix;
+        x->row_stride *= 2;
+        x->column_stride *= 2;
+        x->batch_stride *= 2;
+        x->offset *= 2;
+    }
 }
 
 // For the margin. Few roundings follow a last step, so a very short one may draw on the rest of the product's bound.

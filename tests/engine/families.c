@@ -134,6 +134,19 @@ static double rotated(const struct spot *s) {
     return ldexp(1 + uniform(s), opposed(s, (s->position + s->line) % s->depth * 120 / s->depth - 60));
 }
 
+static double place_of(int index) { return exponent_for(index, 1000) / 2000.0; }
+
+// As in a molecule with symmetry, an entry between two of four classes is rounding noise.
+static double zero_by_symmetry(const struct spot *s) {
+    const bool is_allowed = (exponent_for(s->line, 1000) - exponent_for(s->position, 1000)) % 4 == 0;
+    return normal(s) * (is_allowed ? 1 : 1e-17);
+}
+
+// Points on a line, in no order.
+static double unsorted_kernel(const struct spot *s) {
+    return exp(-120 * fabs(place_of(s->line) - place_of(s->position)));
+}
+
 // clang-format off
 #define FAMILY(name) {#name, name}
 const struct family FAMILIES[] = {
@@ -145,7 +158,7 @@ const struct family FAMILIES[] = {
     FAMILY(centred_floats), FAMILY(complex_step), FAMILY(lopsided), FAMILY(a_bit_lopsided), FAMILY(one_lopsided),
     FAMILY(mixed_lopsided), FAMILY(real_only), FAMILY(imaginary_a), FAMILY(checkered), FAMILY(shifted_real),
     FAMILY(near_identity), FAMILY(stencil), FAMILY(periodic), FAMILY(block_sparse), FAMILY(scattered_nans),
-    FAMILY(lattice),
+    FAMILY(lattice), FAMILY(zero_by_symmetry), FAMILY(unsorted_kernel),
     {NULL, NULL}};
 // clang-format on
 

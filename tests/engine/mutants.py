@@ -74,6 +74,7 @@ MUTANTS = {
         Mutant("certificate.h", "* 0.999F", "* 1.0F"),
         Mutant("certificate.h", "NORM_STEPS 1.5F", "NORM_STEPS 1.7F"),
         Mutant("certificate.h", "belt.flags & MASKED ?", "0 ?"),
+        Mutant("certificate.h", "(scale_fraction(a.norm) * scale_fraction(b.norm))", "scale_fraction(a.norm)"),
         Mutant("residue.h", "d.key + at * 0x9e3779b1U", "d.key + at / 2 * 0x9e3779b1U"),
     ],
     ("digits", "*"): [
@@ -88,6 +89,10 @@ MUTANTS = {
         Mutant("digits.h", "ceil_div(precision + 7, 16)", "ceil_div(precision + 6, 16)"),
         Mutant("digits.h", "ceil_div(bits, 16)", "ceil_div(bits - 1, 16)"),
         Mutant("digits.h", "fall = 127 + 120", "fall = 126 + 120"),
+        Mutant("digits.h", "LAYER_MARGIN_BITS = 4", "LAYER_MARGIN_BITS = 2"),
+        Mutant("digits.h", "SHORTEST_STEP_IN_LAYERS = 7", "SHORTEST_STEP_IN_LAYERS = 3"),
+        Mutant("digits.h", "? 2 * HEAD_DIGITS :", "? 2 * HEAD_DIGITS - 2 :"),
+        Mutant("digits.h", "+ scales - cushion", "+ scales - cushion - 1"),
         Mutant("digits.h", "scales + 1081", "scales + 1079"),
         Mutant("crt.h", "+ 0x200) >> 10", "+ 0x100) >> 10"),
         Mutant("digits.h", "&& scales >= -LARGEST_SCALES", ""),
@@ -105,7 +110,8 @@ MUTANTS = {
         Mutant("live.h", "live |= max_int(top_a, top_b) == NONFINITE_EXPONENT;", ""),
     ],
     ("local", "errors_that*"): [Mutant("digits.h", "5 + (positions > 16) + (positions > 32)", "5")],
-    ("local", "overflow*"): [Mutant("digits.h", "sum != 0 && scales > LARGEST_SCALES", "scales > 1100")],
+    ("local", "overflow_keeps_its*"): [Mutant("digits.h", "1023 + LARGEST_SCALES / 2", "1023 + 600")],
+    ("local", "overflow_keeps_the*"): [Mutant("digits.h", "sum != 0 && scales > LARGEST_SCALES", "scales > 1100")],
     ("refining", "spikes_overflow*"): [Mutant("spikes.h", "norm >> 16 > LARGEST_MASKED_NORM", "false")],
     ("refining", "masks_respect*"): [Mutant("spikes.h", " && meets_all", "")],
     ("tiles", "*"): [

@@ -183,3 +183,22 @@ struct problem make_problem(struct recipe r) {
     if (structured->structure) give_structure(&p, structured, solves || cholesky);
     return (struct problem){p, memory, used, r.operation};
 }
+
+void fill_with_covariance(const struct problem *problem, int octaves) {
+    enum { PLACES = 1 << 20 };
+    const double LENGTHS = 20; // of correlation, along the line
+    const double NOISE = 1e-6;
+    const struct sunzi_product *p = &problem->product;
+    for (int row = 0; row < p->m; row++)
+        for (int column = 0; column < p->m; column++) {
+            if (!in_triangle(p->triangle, row, column)) continue;
+            uint64_t keys[2] = {row, column};
+            const int apart = random_below(&keys[0], PLACES) - random_below(&keys[1], PLACES);
+            const int exponent = random_below(&keys[0], octaves + 1) + random_below(&keys[1], octaves + 1);
+            const double r = LENGTHS * abs(apart) / PLACES;
+            const double size = ldexp((1 + r + r * r / 3) * exp(-r) + (row == column) * NOISE, exponent);
+            double *at = entry(p, &p->d, 0, row, column);
+            at[0] = p->is_complex ? size * cos(row - column) : size;
+            if (p->is_complex) at[1] = size * sin(row - column);
+        }
+}

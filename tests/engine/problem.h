@@ -66,6 +66,10 @@ double *element(const struct problem *problem, int side, int line, int position)
 // Fills A and B anew.
 void refill(const struct problem *problem, double (*make)(const struct spot *), uint64_t seed, int parameter);
 
+// Makes a Cholesky problem's matrix a Matern covariance on points of a line that come in no order. Its rows and columns
+// are then scaled alike, over up to so many octaves.
+void fill_with_covariance(const struct problem *problem, int octaves);
+
 // Runs the C model in place.
 struct sunzi_outcome run_model(struct problem *problem, const struct sunzi_tuning *tuning);
 

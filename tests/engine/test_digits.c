@@ -36,14 +36,16 @@ static struct split quick_split(double x, double largest) {
     return s;
 }
 
-static struct split careful_split(double x, double largest) {
+static struct split split_layer(double x, double largest, int layer) {
     const struct number unpacked = unpack(double_bits(x));
     struct split s = {x, scale_of(height_of(unpack(double_bits(largest)))), {0}};
     uint32_t words[3];
-    careful_digits(words, unpacked, drop_of(height_of(unpacked), s.scale));
+    layer_digits(words, unpacked, drop_of(height_of(unpacked), s.scale), layer);
     for (int i = 0; i < DEEPEST_LEVEL; i++) s.digits[i] = (int8_t)(words[2 - i / 4] >> (24 - 8 * (i % 4)));
     return s;
 }
+
+static struct split careful_split(double x, double largest) { return split_layer(x, largest, WHOLE_ENTRY); }
 
 // The digits must be the entry over its scale, cut off after `count` of them.
 static void expect_truncation(struct split s, int count) {
@@ -115,6 +117,41 @@ static void a_term_loses_no_more_than_its_level_allows(void **state) {
     expect_at_most(4, worst);
 }
 
+// Of a term, relative to its scales. With no level it is lost whole, and in layers each of two products loses its
+// share.
+static long double term_error(int level) {
+    if (is_in_layers(level)) return 2 * ldexpl(STATED_TERM_ERROR, -8 * (level - 6) - 46);
+    return level == NO_LEVEL ? 1 : ldexpl(STATED_TERM_ERROR, -8 * level);
+}
+
+// The three products must also have the term's sign or be negligible, or their roundings could outweigh it.
+static void a_term_in_layers_loses_no_more_than_its_level_allows(void **state) {
+    (void)state;
+    uint64_t random = 5;
+    MPFR_DECL_INIT(error, REFERENCE_BITS);
+    MPFR_DECL_INIT(product, REFERENCE_BITS);
+    for (int round = 0; round < 20000; round++) {
+        const int level = DEEPEST_LEVEL + 2 + round % 3 * 2;
+        const double largest[2] = {any_double(&random, 0), any_double(&random, 0)};
+        const double x[2] = {any_under(&random, largest[0]), any_under(&random, largest[1])};
+        const int scales = careful_split(x[0], largest[0]).scale + careful_split(x[1], largest[1]).scale;
+        const long double allowed = ldexpl(term_error(level), scales);
+        mpfr_set_d(error, x[0], MPFR_RNDN);
+        mpfr_mul_d(error, error, x[1], MPFR_RNDN);
+        for (int layering = PLAIN; layering < LAYERINGS; layering++) {
+            const struct split a = split_layer(x[0], largest[0], layer_in(layering, 0));
+            const struct split b = split_layer(x[1], largest[1], layer_in(layering, 1));
+            int32_t diagonals[DEEPEST_LEVEL] = {0};
+            for (int i = 0; i < level_in(layering, level); i++)
+                for (int j = 0; i + j < level_in(layering, level); j++) diagonals[i + j] += a.digits[i] * b.digits[j];
+            add_up(product, diagonals, scales - layering_bits(layering));
+            expect_at_most(mpfr_get_ld(product, MPFR_RNDN) * (x[0] * x[1] < 0 ? 1 : -1), allowed);
+            mpfr_sub(error, error, product, MPFR_RNDN);
+        }
+        expect_at_most(fabsl(mpfr_get_ld(error, MPFR_RNDA)), allowed);
+    }
+}
+
 // To nearest, or within (1 + 2^-9) u. So a number that a double can hold is exact.
 static void expect_rounded(double got, mpfr_t exact) {
     MPFR_DECL_INIT(error, REFERENCE_BITS);
@@ -150,10 +187,7 @@ static void diagonals_add_up_exactly_and_round_once(void **state) {
     }
 }
 
-// Of a step, relative to its scales. With no level, it loses its terms whole.
-static long double step_error(int level, int positions) {
-    return positions * (level == NO_LEVEL ? 1 : ldexpl(STATED_TERM_ERROR, -8 * level));
-}
+static long double step_error(int level, int positions) { return positions * term_error(level); }
 
 static long double allowed_error(int precision, int positions, long double terms) {
     return ldexpl((positions - 2.5L) * terms, -precision);
@@ -183,21 +217,26 @@ static void a_careful_step_is_within_its_bound_or_underflows(void **state) {
         const int precision = round % 2 ? 53 : 16 + random_below(&random, 38);
         const int n = random_size(&random, 6) + random_below(&random, 2);
         const int scales = round % 3 ? -950 - random_below(&random, 150) : random_below(&random, 2100) - 1050;
-        const float sum = ldexpf(round % 5 ? 1 : 1 + (float)random_fraction(&random), 126 - random_size(&random, 8));
+        const int fall = round % 11 < 4 ? random_below(&random, 100) : random_size(&random, 8);
+        const float sum = ldexpf(round % 5 ? 1 : 1 + (float)random_fraction(&random), 126 - fall);
         const bool norm_bound = round % 7 == 0;
-        const int most = usual_level(precision) + 2 * random_below(&random, 3);
-        const int level = level_for(needed_bits(precision, norm_bound, n, sum, scales, true), most);
+        const int most = min_int(usual_level(precision) + 2 * random_below(&random, 8), DEEPEST_IN_LAYERS);
+        const int cushion = round % 4 ? ZERO_EXPONENT : scales + 10 - random_below(&random, 100);
+        const int needed = needed_bits(precision, norm_bound, n, sum, scales, true);
+        const int level = level_for(least_bits(needed, precision, n, scales, 0, cushion), n, most);
         seen[level]++;
         if (level == FP64_LEVEL) continue;
         assert_true(level <= most);
         expect_at_most(ldexpl(1, scales + 40), DBL_MAX / 4);
-        // Of the 2^-1075 that each term may lose, the step's own rounding takes one.
-        if (ldexpl(step_error(level, n), scales) <= (n - 1) * 0x1p-1075L) continue;
+        // Of the 2^-1075 that each term may lose, each of the step's own roundings takes one.
+        const int more_roundings = is_in_layers(level) ? 2 : 0;
+        if (ldexpl(step_error(level, n), scales) <= (n - 1 - more_roundings) * 0x1p-1075L) continue;
         const long double terms = ldexpl(sum, -120) * (1 - POSITIONS * 0x1p-22L) - POSITIONS * 0x1p-122L;
-        if (norm_bound)
+        if (norm_bound && cushion == ZERO_EXPONENT)
             assert_true(level >= usual_level(precision));
-        else
-            expect_at_most(step_error(level, n), allowed_error(precision, n, terms));
+        else if (!norm_bound)
+            expect_at_most(step_error(level, n),
+                           allowed_error(precision, n - more_roundings, fmaxl(terms, ldexpl(1, cushion - scales))));
     }
     for (int level = LOWEST_LEVEL; level <= FP64_LEVEL; level += 2) assert_true(seen[level] > 100);
     assert_true(seen[NO_LEVEL] > 100);
@@ -207,7 +246,9 @@ static void no_step_by_digits_is_near_overflow_or_meets_nan(void **state) {
     (void)state;
     for (int field = 0; field <= 2048; field++)
         if (is_quick(field)) expect_at_most(ldexpl(1, 2 * (field - 1022) + 40), DBL_MAX / 4);
-    assert_int_equal(level_for(needed_bits(53, true, POSITIONS, 0, 0, false), DEEPEST_LEVEL), FP64_LEVEL);
+    const int with_nan = needed_bits(53, true, POSITIONS, 0, 0, false);
+    const int on_a_cushion = least_bits(with_nan, 53, POSITIONS, NONFINITE_EXPONENT, ZERO_EXPONENT, 1000);
+    assert_int_equal(level_for(on_a_cushion, POSITIONS, DEEPEST_IN_LAYERS), FP64_LEVEL);
     assert_int_equal(scale_of(height_of(unpack(double_bits(NAN)))), NONFINITE_EXPONENT);
     assert_int_equal(scale_of(height_of(unpack(double_bits(-INFINITY)))), NONFINITE_EXPONENT);
 }
@@ -216,6 +257,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(digits_and_magnitudes_are_truncations),
         cmocka_unit_test(a_term_loses_no_more_than_its_level_allows),
+        cmocka_unit_test(a_term_in_layers_loses_no_more_than_its_level_allows),
         cmocka_unit_test(diagonals_add_up_exactly_and_round_once),
         cmocka_unit_test(a_step_that_passes_the_quick_check_is_within_its_bound),
         cmocka_unit_test(a_careful_step_is_within_its_bound_or_underflows),

@@ -179,6 +179,23 @@ static void no_accepted_tile_can_overflow(void **state) {
     assert_int_equal(tile_need(&s.rules, &s.scheme, s.grids, nonfinite, zero, any), NEED_FP64);
 }
 
+static void a_cushion_allows_no_more_than_terms_of_its_size_would(void **state) {
+    (void)state;
+    uint64_t random = 9;
+    for (int round = 0; round < 3000; round++) {
+        const struct setting s = random_setting(&random);
+        const struct belt a = {.norm = random_below(&random, 2000 * OCTAVE) - 1000 * OCTAVE};
+        const struct belt b = {.norm = random_below(&random, 2000 * OCTAVE) - 1000 * OCTAVE};
+        const int cushion = (a.norm + b.norm) / OCTAVE + 10 - random_below(&random, 150);
+        const long double share = ldexpl(1, cushion) / (norm_value(a.norm) * norm_value(b.norm));
+        const struct allowance got = cushion_allowance(&s.rules, &s.scheme, a, b, cushion);
+        const struct allowance most = allowance_for(&s.rules, &s.scheme, (float)fminl(share, 1), 0);
+        expect_at_most(got.steps, fmaxf(most.steps, 0));
+        expect_at_most(got.rms, most.rms);
+        if (share > 0x1p-100L) expect_at_most(most.rms, 4.1F * got.rms);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rounded_lines_stay_within_the_range),
@@ -188,6 +205,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(an_accepted_tile_meets_both_bounds),
         cmocka_unit_test(under_the_norm_bound_every_tile_is_accepted_within_it),
         cmocka_unit_test(no_accepted_tile_can_overflow),
+        cmocka_unit_test(a_cushion_allows_no_more_than_terms_of_its_size_would),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -157,6 +157,72 @@ static void a_nan_costs_its_own_patches_in_one_step(void **state) {
     assert_int_equal(expect_by_digits("one NaN", problem).fp64_terms, PATCH * r.n * STEP);
 }
 
+static void noise_in_place_of_zeros_stays_out_of_fp64(void **state) {
+    (void)state;
+    for (int round = 0; round < 4; round++) {
+        const struct recipe r = {"zero_by_symmetry",      24,           20, round < 2 ? 58 : 184,
+                                 .is_complex = round % 2, .seed = round};
+        const struct sunzi_outcome outcome = expect_by_digits(r.family, make_problem(r));
+        assert_int_equal(outcome.fp64_terms, 0);
+        assert_true(outcome.moduli > moduli_like(DEEPEST_LEVEL));
+    }
+}
+
+// A is the identity, and each line of B has entries that lie across the end of the head.
+static double identity_by_wide_span(const struct spot *s) {
+    if (!s->side) return s->line == s->position;
+    return ldexp(1 + random_fraction(s->random), -random_below(s->random, s->parameter));
+}
+
+static void an_identity_is_exact_in_layers(void **state) {
+    (void)state;
+    for (int span = 45; span <= 75; span += 10) {
+        struct problem problem = make_problem((struct recipe){"constant", 32, 32, 32, .seed = 1});
+        struct sunzi_outcome outcome;
+        refill(&problem, identity_by_wide_span, span, span);
+        assert_int_equal(grade_model(&problem, tuning_by(SUNZI_BY_DIGITS), &outcome).misrounded, 0);
+        assert_true(outcome.moduli > moduli_like(DEEPEST_LEVEL) && !outcome.fp64_terms);
+        free(problem.memory);
+    }
+}
+
+// No level will do for the first `parameter` steps.
+static double hopeless_at_first(const struct spot *s) {
+    const bool is_small = s->position / STEP < s->parameter && s->position % 2 == (s->line + s->side) % 2;
+    return ldexp(random_fraction(s->random) - 0.5, is_small ? -200 * (1 + s->position / 2 % 2) : 0);
+}
+
+// With this many members no square is sliced.
+static void hopeless_steps_are_checked_ever_more_rarely(void **state) {
+    (void)state;
+    enum { LINES = 2, STEPS = 7, MEMBERS = 130 };
+    static const int steps_in_fp64[] = {0, 1, 4, 4, 4, STEPS};
+    for (int hopeless = 0; hopeless < 6; hopeless++) {
+        struct problem problem =
+            make_problem((struct recipe){"constant", LINES, LINES, STEPS * STEP, MEMBERS, .seed = 1});
+        refill(&problem, hopeless_at_first, 1, hopeless);
+        assert_int_equal(expect_by_digits("hopeless", problem).fp64_terms,
+                         MEMBERS * LINES * LINES * STEP * steps_in_fp64[hopeless]);
+    }
+}
+
+// The first two steps of each slice are hopeless. The huge terms lie in a third, and overflow only in the order of k.
+static void overflow_keeps_its_order_in_steps_that_are_not_checked(void **state) {
+    (void)state;
+    enum { LINES = 2, STEPS = 8, MEMBERS = 128 };
+    static const int steps[] = {2, 6, 7};
+    struct problem problem = make_problem((struct recipe){"constant", LINES, LINES, STEPS * STEP, MEMBERS, .seed = 1});
+    struct sunzi_outcome outcome;
+    refill(&problem, hopeless_at_first, 1, STEPS);
+    for (int term = 0; term < 3; term++) {
+        *element(&problem, 0, 0, steps[term] * STEP) = term == 2 ? -0x1.8p511 : 0x1.8p511;
+        *element(&problem, 1, 0, steps[term] * STEP) = 0x1p512;
+    }
+    const struct grade g = grade_model(&problem, tuning_by(SUNZI_BY_DIGITS), &outcome);
+    assert_true(g.nonfinite && !g.wrong_class);
+    free(problem.memory);
+}
+
 static void each_lower_precision_is_met(void **state) {
     (void)state;
     static const char *const names[] = {"normal", "uniform", "heavy_tails", "wild_tails", "decaying", "rotated"};
@@ -180,6 +246,10 @@ int main(int argc, char **argv) {
         cmocka_unit_test(subnormals_lose_only_what_underflow_may),
         cmocka_unit_test(overflow_keeps_the_order_of_k_across_slices),
         cmocka_unit_test(a_nan_costs_its_own_patches_in_one_step),
+        cmocka_unit_test(noise_in_place_of_zeros_stays_out_of_fp64),
+        cmocka_unit_test(an_identity_is_exact_in_layers),
+        cmocka_unit_test(hopeless_steps_are_checked_ever_more_rarely),
+        cmocka_unit_test(overflow_keeps_its_order_in_steps_that_are_not_checked),
         cmocka_unit_test(each_lower_precision_is_met),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);

@@ -306,6 +306,29 @@ static void soundings_give_up_only_on_hopeless_data(void **state) {
         if (!sounded(hopeful[round / 2], round % 2).moduli) fail_msg("%s was given up", hopeful[round / 2]);
 }
 
+// The terms that matter lie far under the lines' norms, so the tile is hard.
+static double real_and_hard(const struct spot *s) {
+    const bool peaks = s->position == (s->side ? s->depth - 1 : 0);
+    if (s->part) return s->parameter && peaks && !s->line && !s->side ? 1 : 0;
+    const int along = s->side ? s->depth - 1 - s->position : s->position;
+    return ldexp(random_fraction(s->random) - 0.5, -(along + 40 * s->line) % s->depth / 64);
+}
+
+// One imaginary part, or a number that is not finite, makes the product complex after all.
+static void a_real_product_stored_as_complex_has_real_hard_tiles(void **state) {
+    (void)state;
+    enum { DEPTH = 1 << 16 };
+    for (int round = 0; round < 3; round++) {
+        struct problem problem =
+            make_problem((struct recipe){"constant", 3, 2, DEPTH, .is_complex = true, .awkward = true, .seed = round});
+        refill(&problem, real_and_hard, round, round == 1);
+        if (round == 2) *element(&problem, 1, 1, 5) = INFINITY;
+        assert_int_equal(control_of(&problem, default_tuning()).found.is_real, round == 0);
+        assert_true(expect_the_promise("real and hard", &problem, default_tuning()).local_terms);
+        free(problem.memory);
+    }
+}
+
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hard_families_keep_the_promise_over_several_tiles_and_slabs),
@@ -322,6 +345,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(only_a_large_product_has_room_for_every_modulus),
         cmocka_unit_test(complex_data_reaches_as_far_as_real),
         cmocka_unit_test(soundings_give_up_only_on_hopeless_data),
+        cmocka_unit_test(a_real_product_stored_as_complex_has_real_hard_tiles),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -277,6 +277,28 @@ static void cholesky_is_backward_stable_entry_by_entry(void **state) {
     }
 }
 
+// A covariance's later updates have terms far under its entries. Scaled, those entries span a wide range in each
+// square.
+static void cholesky_of_a_covariance_keeps_its_bound_with_few_moduli(void **state) {
+    (void)state;
+    enum { ORDER = 330, MODULI_ON_CUSHIONS = 24 };
+    for (int variant = 0; variant < 6; variant++) {
+        const bool is_scaled = variant >= 4;
+        struct problem problem = cholesky_problem(variant == 3 ? variant : 2 * variant, ORDER);
+        fill_with_covariance(&problem, is_scaled ? 60 : 0);
+        struct problem factored = copy_problem(&problem);
+        const struct sunzi_tuning tuning = tuning_by(variant % 2 ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES);
+        const struct sunzi_outcome outcome = run_model(&factored, &tuning);
+        factored.memory[0] = problem.memory[0];
+        const struct grade g = grade_residual(&problem, &factored);
+        if (g.stray || g.nonfinite || g.result.max > sqrt(ORDER) || (!is_scaled && outcome.moduli > MODULI_ON_CUSHIONS))
+            fail_msg("variant %d: %g with %d moduli, %d strays and %d not finite", variant, g.result.max,
+                     outcome.moduli, g.stray, g.nonfinite);
+        free(problem.memory);
+        free(factored.memory);
+    }
+}
+
 // Programs that do not read `info` look for NaN, some only in the last entry.
 static void expect_nan_from(const struct sunzi_product *p, int bad_row, bool finite_before) {
     const struct sunzi_matrix lower = p->triangle == SUNZI_LOWER ? p->d : transposed_view(p->d);
@@ -330,6 +352,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(a_zero_on_the_diagonal_spoils_what_substitution_would),
         cmocka_unit_test(a_solve_with_alpha_zero_reads_nothing),
         cmocka_unit_test(cholesky_is_backward_stable_entry_by_entry),
+        cmocka_unit_test(cholesky_of_a_covariance_keeps_its_bound_with_few_moduli),
         cmocka_unit_test(cholesky_names_the_first_minor_that_is_not_positive),
         cmocka_unit_test(an_infinite_pivot_fails_in_the_lower_triangle),
     };
