@@ -181,9 +181,10 @@ struct sunzi_tuning {
     bool auto_workspace; // take the least that keeps nearly all the speed, and only a share of what is free
     // If the parcels that fit the memory to be had would take longer than this, refuse. 0 never refuses.
     double native_seconds;
-    int sm_target;           // the multiprocessors to fill, or 0 for all
-    bool mma_only;           // use the mma.sync kernel on Hopper too
-    bool verify;             // fill in the outcome's `error`
+    int sm_target; // the multiprocessors to fill, or 0 for all
+    bool mma_only; // use the mma.sync kernel on Hopper too
+    bool fuses;    // take the quick and the short kernel wherever they can run, and not only where they are faster
+    bool verify;   // fill in the outcome's `error`
     bool verify_if_captured; // do so in any call that joins a graph, since captures of the same calls must have the
                              // same nodes
 };

@@ -80,20 +80,40 @@ static void place(struct queue *q, const struct cut *cut) {
     sunzi_place(&q->job, cut, q->walk.tuning.verify, q->lease->base + q->front_bytes);
 }
 
+// A pass before its first parcel. Its kernels run only if a tile has at least `fewest_planes`, and no more than the cut
+// has room for.
+static struct parcel start_of_pass(const struct queue *q, const struct cut *cut, int fewest_planes) {
+    return (struct parcel){.planes = span_of(fewest_planes, cut->residue_planes + 1),
+                           .unit_rows = sunzi_unit_rows(sunzi_multiplier(q->lease->tuning))};
+}
+
+// The job of the split that the certify kernel may do beside its first check.
+static struct job guess_of(struct queue *q, const struct plan *plan) {
+    place(q, &plan->residues);
+    struct job guess = q->job;
+    guess.control = &q->head->guess;
+    guess.parcel = start_of_pass(q, &plan->residues, 1);
+    sunzi_next_parcel(&guess, &plan->residues);
+    return guess;
+}
+
 static void certify(struct queue *q, const struct plan *plan) {
     struct job *job = &q->job;
+    const enum kernel kernel = for_type(job, KERNEL_certify_real);
     const int64_t belts = job->product.batch * (job->side[0].belt_count + (job->twins ? 0 : job->side[1].belt_count));
-    place(q, job->rules.fixed ? &plan->residues : &plan->magnitudes);
+    job->guessed_moduli = plan->guessed_moduli;
+    const struct job guess = guess_of(q, plan);
     launch(q, for_type(job, KERNEL_scan_real), groups_in(job, belts) * job->chunks);
     job->first_parcel = true;
     if (job->rules.fixed) {
-        launch(q, for_type(job, KERNEL_certify_real), belts);
+        launch_with(q, kernel, belts, &job->preamble, &guess);
         return;
     }
+    place(q, &plan->magnitudes);
     job->parcel = (struct parcel){.unit_rows = 1};
     while (!q->walk.stopped && sunzi_next_parcel(job, &plan->magnitudes)) {
         job->last_parcel = sunzi_is_last_parcel(job);
-        launch(q, for_type(job, KERNEL_certify_real), split_portions(job) + PROBES / THREADS);
+        launch_with(q, kernel, split_portions(job) + PROBES / THREADS, &job->preamble, &guess);
         launch(q, KERNEL_multiply_magnitudes, parcel_tiles(&job->parcel) / 2 * job->rules.parts * job->rules.parts);
         job->first_parcel = false;
     }
@@ -123,19 +143,21 @@ static void finish_hard_tiles(struct queue *q) {
     }
 }
 
-// Its kernels run only if a tile has at least `fewest_planes`, and no more than the cut has room for.
-static void queue_pass(struct queue *q, const struct cut *cut, int fewest_planes) {
+static void queue_pass(struct queue *q, const struct plan *plan, const struct cut *cut, int fewest_planes) {
     enum { BLOCKS_A_TILE = 4 }; // of the kernels that add slices, for each plane, and that reconstruct
     struct job *job = &q->job;
     const struct parcel *p = &job->parcel;
     const struct multiplier *multiplier = sunzi_multiplier(q->lease->tuning);
     const int planes = cut->residue_planes;
     place(q, cut);
-    job->parcel =
-        (struct parcel){.planes = span_of(fewest_planes, planes + 1), .unit_rows = sunzi_unit_rows(multiplier)};
+    job->parcel = start_of_pass(q, cut, fewest_planes);
+    job->parcel.is_short = plan->is_short;
     while (!q->walk.stopped && sunzi_next_parcel(job, cut)) {
         job->parcel.rounds = sunzi_rounds(job, parcel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
-        launch(q, KERNEL_split, split_portions(job));
+        launch(q, KERNEL_split,
+               job->guessed_moduli ? MIN(split_portions(job), q->lease->context->resident[KERNEL_split])
+                                   : split_portions(job));
+        if (p->is_short) launch_writer(q, for_type(job, KERNEL_short_real), parcel_tiles(p) * 4);
         launch(q, multiplier->kernel, parcel_tiles(p) / 2 * planes * p->slices);
         if (p->first_slot + p->slices > 1) launch(q, KERNEL_add_slices, parcel_tiles(p) * planes * BLOCKS_A_TILE);
         if (p->first_step + p->steps == cut->all_steps)
@@ -144,8 +166,8 @@ static void queue_pass(struct queue *q, const struct cut *cut, int fewest_planes
 }
 
 static void compute_by_residues(struct queue *q, const struct plan *plan) {
-    if (plan->lean.members) queue_pass(q, &plan->lean, 1);
-    queue_pass(q, &plan->residues, plan->lean.residue_planes + 1);
+    if (plan->lean.members) queue_pass(q, plan, &plan->lean, 1);
+    queue_pass(q, plan, &plan->residues, plan->lean.residue_planes + 1);
     finish_hard_tiles(q);
 }
 

@@ -44,7 +44,7 @@ bin2c = find_program(cuda_bin / 'bin2c', 'bin2c')
 kernel_images = []
 portable_kernels = []
 foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/split', 'residues/multiply_mma',
-                'residues/multiply_sm90', 'residues/reconstruct', 'digits/local', 'digits/quick',
+                'residues/multiply_sm90', 'residues/reconstruct', 'residues/short', 'digits/local', 'digits/quick',
                 'fp64/fp64', 'fp64/fp64_wide',
                 'lapack/cholesky', 'lapack/lu', 'lapack/moves', 'lapack/qr', 'lapack/substitute', 'lapack/swap',
                 'graphs/turns', 'graphs/understudy', 'lapack/probes', 'report/report', 'report/verify', 'eigen/chase',

@@ -192,7 +192,8 @@ static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuni
         plan.seconds = sunzi_local_seconds(job, plan.ahead, tuning);
         if (getenv("X_QUICK") && plan.ahead.is_quick) plan.seconds *= atof(getenv("X_QUICK")); // TEMP
         const double needed = aim == AIM_MODEST && plan.bytes > SMALL_BYTES ? CLEAR_GAIN : 1;
-        if (!choice || (plan.bytes <= budget && plan.seconds < needed * best.seconds)) best = plan;
+        const bool is_wanted = tuning->fuses && plan.ahead.is_quick && !best.ahead.is_quick;
+        if (!choice || (plan.bytes <= budget && (is_wanted || plan.seconds < needed * best.seconds))) best = plan;
     }
     return best;
 }
@@ -268,6 +269,19 @@ static struct plan plan_modestly(struct search s) {
     return plan;
 }
 
+// A guess hides the first check behind the split. A long split would gain little, and a wrong guess lose more.
+static int guessed_moduli(const struct job *job, const struct plan *plan) {
+    const double MOST_DOUBLES = 1 << 25;
+    const struct sunzi_product *p = &job->product;
+    const double doubles = (double)(p->m + p->n) * (double)p->k * (double)p->batch * job->rules.parts;
+    const int moduli = likely_moduli(job);
+    if (getenv("X_NOGUESS")) return 0; // TEMP
+    const bool is_narrow = RANGES[p->is_complex][moduli].root <= NARROW_LIMIT;
+    return is_narrow && !job->rules.fixed && doubles <= MOST_DOUBLES && sunzi_parcel_count(job, &plan->residues) == 1
+               ? moduli
+               : 0;
+}
+
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,
                 enum aim aim) {
     const size_t tables = sunzi_table_bytes(job, tuning->verify);
@@ -285,6 +299,9 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     search_cuts(&s);
     if (!s.bytes) return false;
     *plan = aim == AIM_MODEST ? plan_modestly(s) : plan_passes(&s);
+    plan->guessed_moduli = guessed_moduli(job, plan);
+    plan->is_short =
+        job->rules.depth <= SLAB && tuning->rates.sm > SUNZI_OLDEST_SM && (tuning->fuses || getenv("X_SHORT")); // TEMP
     const size_t room = plan->bytes;
     plan->bytes += tables;
     if (!job->rules.fixed) plan->magnitudes = cut_magnitudes(job, room);

@@ -7,6 +7,8 @@
 struct plan {
     struct cut residues, magnitudes; // the second is unused with a fixed modulus count
     struct cut lean;           // larger parcels for data that needs few planes, or no members if that gains nothing
+    int guessed_moduli;        // at which the certify kernel splits the one parcel of residues, or 0
+    bool is_short;             // ordinary data goes through the short kernel
     struct ahead ahead;        // in place of those, by digits
     size_t bytes, least_bytes; // that it takes, and that the smallest plan would
     double seconds;            // predicted

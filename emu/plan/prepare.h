@@ -6,7 +6,7 @@
 
 // A workspace starts with its head, and the stack of temporaries follows. Each product in turn has the rest.
 struct head {
-    struct control control;
+    struct control control, guess;
     struct tally tally;
 };
 

@@ -74,6 +74,7 @@ struct counters {
     uint32_t next_task, next_hard_task; // that no block has claimed yet
     uint32_t finished;                  // blocks of the running kernel, so that the last can sum up
     uint32_t claimed[PHASES], done[PHASES];
+    uint32_t guess_claimed, guess_done, guess_failed; // see ptx/certify/guess.cuh
 };
 
 // The most tasks that the local path cuts k into, over all its squares.

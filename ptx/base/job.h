@@ -48,6 +48,7 @@ struct parcel {
     int32_t rounds;              // the most moduli in a task of the multiply
     struct span planes;          // a tile's planes of residues, for which this pass is the one to run
     int32_t unit_rows;           // tiles down a unit of the multiply; it is always two across
+    bool is_short;               // the short kernel is queued for it too
     bool stale[2];               // whether a side must be split for this parcel
 };
 
@@ -71,6 +72,7 @@ struct job {
     struct parcel parcel;
     int32_t chunks, chunk_steps; // the scan cuts k likewise
     int32_t tile_count;
+    int32_t guessed_moduli; // at which the certify kernel splits the one parcel, or 0
     enum sunzi_method method;
     bool twins;                     // B is A transposed, up to conjugation, and side 1 shares side 0's scan
     bool first_parcel, last_parcel; // of the magnitudes

@@ -76,6 +76,13 @@ SHARED_FN uint32_t claim(uint32_t *counter, uint32_t &notice) {
     return notice;
 }
 
+// The whole block waits until other blocks have brought a counter to `least`, and then sees what they wrote.
+SHARED_FN void wait_for_count(const uint32_t *counter, uint32_t least) {
+    constexpr int NAP_NS = 100;
+    while (threadIdx.x == 0 && load_acquired(counter) < least) __nanosleep(NAP_NS);
+    __syncthreads();
+}
+
 SHARED_FN bool leads_warp() { return fresh_thread() % WARP_SIZE == 0; }
 
 // True in the block that arrives last of `blocks`, which then sees what the others wrote. Leaves the counter at zero.

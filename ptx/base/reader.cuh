@@ -16,6 +16,7 @@ template <int PARTS> SHARED_FN void store_words(uint8_t *to, const uint32_t (&wo
 struct Refinement {
     bool masked, rebalanced;
 
+    __device__ Refinement(bool masked, bool rebalanced) : masked(masked), rebalanced(rebalanced) {}
     __device__ Refinement(const job &job)
         : masked(job.control->found.masked), rebalanced(job.control->found.rebalanced) {}
 };

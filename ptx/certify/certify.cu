@@ -1,8 +1,9 @@
 // From the scan to a decision, or to the second check's magnitudes, in one launch. The work comes in phases. Blocks
 // claim a phase's tasks, and the one that finishes the last concludes it. A block waits only for tasks that running
 // blocks hold, so it does not matter how many of the grid's are on the card.
+#define WITH_WINDOWS
 #include "ptx/certify/assess.cuh"
-#include "ptx/residues/planes.cuh"
+#include "ptx/certify/guess.cuh"
 
 // Zero if the phase is passed over. The findings that this reads were final before the phase began.
 SHARED_FN uint32_t task_count(const job &job, int phase) {
@@ -48,8 +49,8 @@ template <int PARTS> SHARED_FN void conclude(const job &job, int phase) {
 }
 
 // A phase is over when its counter has passed its tasks. A block counts a task done and claims its next at once.
-template <int PARTS> SHARED_FN void run_phase(const job &job, int phase, uint32_t tasks) {
-    constexpr int NAP_NS = 100;
+template <int PARTS> SHARED_FN void run_phase(const job &job, const struct job &guess, int phase, uint32_t tasks) {
+    const bool guesses = phase == DESCRIBE && job.guessed_moduli;
     __shared__ uint32_t task;
     __shared__ bool is_last;
     counters &c = job.control->counters;
@@ -59,6 +60,7 @@ template <int PARTS> SHARED_FN void run_phase(const job &job, int phase, uint32_
     }
     __syncthreads();
     while (task < tasks) {
+        if (guesses && task == 0 && threadIdx.x == 0) make_guess(guess);
         do_task<PARTS>(job, phase, task);
         __syncthreads();
         if (threadIdx.x == 0) {
@@ -71,10 +73,14 @@ template <int PARTS> SHARED_FN void run_phase(const job &job, int phase, uint32_
     if (is_last) {
         conclude<PARTS>(job, phase);
         __syncthreads();
+        if (threadIdx.x == 0 && guesses) judge_guess(job, guess);
         if (threadIdx.x == 0) add_in_order(c.done + phase, 1);
     }
-    while (threadIdx.x == 0 && !is_last && load_acquired(c.done + phase) <= tasks) __nanosleep(NAP_NS);
-    __syncthreads();
+    if (guesses) {
+        wait_for_count(c.done + phase, tasks);
+        split_on_a_guess<PARTS>(job, guess);
+    }
+    wait_for_count(c.done + phase, tasks + 1);
 }
 
 // One plane for each part. A magnitude takes two bytes, so a step of the matrix fills two steps of this parcel.
@@ -108,21 +114,26 @@ template <int PARTS> SHARED_FN void write_magnitudes(const job &job) {
 SHARED_FN bool is_over(const job &job) { return __syncthreads_or(job.control->found.settled); }
 
 // A launch for a later parcel of magnitudes only writes that.
-template <int PARTS> SHARED_FN void certify(const job &job) {
+template <int PARTS> SHARED_FN void certify(const job &job, const struct job &guess) {
     if (!begin(job.preamble, SUNZI_STAGE_CERTIFY)) return;
 #pragma unroll 1
     for (int phase = job.first_parcel ? DESCRIBE : PHASES; phase < PHASES; phase++) {
         const uint32_t tasks = task_count(job, phase);
         if (!tasks) continue;
-        run_phase<PARTS>(job, phase, tasks);
+        run_phase<PARTS>(job, guess, phase, tasks);
         if (is_over(job)) return;
     }
     if (job.control->found.settled) return;
+    if (job.guessed_moduli) wait_for_the_guess<PARTS>(job, guess);
     if (blockIdx.x == 0)
         list_units(job, NEED_MORE);
     else
         write_magnitudes<PARTS>(job);
 }
 
-KERNEL(certify_real, THREADS, 2) { certify<1>(job); }
-KERNEL(certify_complex, THREADS, 2) { certify<2>(job); }
+#define CERTIFY_KERNEL(name)                                                                                           \
+    extern "C" __global__ void __launch_bounds__(THREADS, 2)                                                           \
+        sunzi_##name(const __grid_constant__ job job, const __grid_constant__ struct job guess)
+
+CERTIFY_KERNEL(certify_real) { certify<1>(job, guess); }
+CERTIFY_KERNEL(certify_complex) { certify<2>(job, guess); }

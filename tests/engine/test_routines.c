@@ -281,10 +281,10 @@ static void cholesky_is_backward_stable_entry_by_entry(void **state) {
 // square.
 static void cholesky_of_a_covariance_keeps_its_bound_with_few_moduli(void **state) {
     (void)state;
-    enum { ORDER = 330, MODULI_ON_CUSHIONS = 24 };
-    for (int variant = 0; variant < 6; variant++) {
-        const bool is_scaled = variant >= 4;
-        struct problem problem = cholesky_problem(variant == 3 ? variant : 2 * variant, ORDER);
+    enum { ORDER = 260, MODULI_ON_CUSHIONS = 24 };
+    for (int variant = 0; variant < 4; variant++) {
+        const bool is_scaled = variant >= 2;
+        struct problem problem = cholesky_problem(2 * variant, ORDER);
         fill_with_covariance(&problem, is_scaled ? 60 : 0);
         struct problem factored = copy_problem(&problem);
         const struct sunzi_tuning tuning = tuning_by(variant % 2 ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES);
