@@ -174,6 +174,7 @@ struct sunzi_tuning {
     int break_even;
     int max_moduli;           // a further bound on that count, or 0 for the one that suits the product's size
     bool norm_bound;          // bound an entry's error by the norms of its row and column, and not by its own terms
+    bool acts_large;          // for tests: take the kernels that pay only on large products, wherever they can run
     enum sunzi_method method; // SUNZI_BY_DIGITS holds only where the local path may be used
 
     struct sunzi_rates rates;
@@ -181,10 +182,9 @@ struct sunzi_tuning {
     bool auto_workspace; // take the least that keeps nearly all the speed, and only a share of what is free
     // If the parcels that fit the memory to be had would take longer than this, refuse. 0 never refuses.
     double native_seconds;
-    int sm_target; // the multiprocessors to fill, or 0 for all
-    bool mma_only; // use the mma.sync kernel on Hopper too
-    bool fuses;    // take the quick and the short kernel wherever they can run, and not only where they are faster
-    bool verify;   // fill in the outcome's `error`
+    int sm_target;           // the multiprocessors to fill, or 0 for all
+    bool mma_only;           // use the mma.sync kernel on Hopper too
+    bool verify;             // fill in the outcome's `error`
     bool verify_if_captured; // do so in any call that joins a graph, since captures of the same calls must have the
                              // same nodes
 };
@@ -216,6 +216,7 @@ struct sunzi_forecast {
     double seconds;
     size_t bytes, least_bytes; // of workspace: what it would ask for, and the least that it can do with
     size_t scratch_bytes;      // the part of those that holds temporaries
+    int64_t launches;          // of its products, at the most
 };
 
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning);

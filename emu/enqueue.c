@@ -132,18 +132,20 @@ static void finish_hard_tiles(struct queue *q) {
     const int64_t tiles = job->tile_count;
     if (falls_back_wide(t)) {
         launch_writer(q, KERNEL_fp64_wide, tiles * (TILE * TILE / THREADS));
-    } else if (t->hard_by_digits) {
-        const enum kernel kernel = for_type(job, KERNEL_local_real);
-        const int64_t most_tasks = (int64_t)squares_in_tiles(t, tiles) * ceil_div(t->depth, STEP);
-        const int64_t blocks = MIN(most_tasks, q->lease->context->resident[kernel]);
-        launch_writer(q, kernel, blocks);
-        if (t->may_be_real) launch_as_real(q, blocks);
-    } else {
-        launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * most_fp64_slices(t, 1));
+        return;
     }
+    if (t->triages) launch(q, for_type(job, KERNEL_triage_real), tiles);
+    if (t->triages || !t->hard_by_digits)
+        launch_writer(q, for_type(job, KERNEL_fp64_real), tiles * t->parts * most_fp64_slices(t, 1));
+    if (!t->hard_by_digits) return;
+    const enum kernel kernel = for_type(job, KERNEL_local_real);
+    const int64_t most_tasks = (int64_t)squares_in_tiles(t, tiles) * ceil_div(t->depth, STEP);
+    const int64_t blocks = MIN(most_tasks, q->lease->context->resident[kernel]);
+    launch_writer(q, kernel, blocks);
+    if (t->may_be_real) launch_as_real(q, blocks);
 }
 
-static void queue_pass(struct queue *q, const struct plan *plan, const struct cut *cut, int fewest_planes) {
+static void queue_pass(struct queue *q, const struct cut *cut, int fewest_planes) {
     enum { BLOCKS_A_TILE = 4 }; // of the kernels that add slices, for each plane, and that reconstruct
     struct job *job = &q->job;
     const struct parcel *p = &job->parcel;
@@ -151,13 +153,11 @@ static void queue_pass(struct queue *q, const struct plan *plan, const struct cu
     const int planes = cut->residue_planes;
     place(q, cut);
     job->parcel = start_of_pass(q, cut, fewest_planes);
-    job->parcel.is_short = plan->is_short;
     while (!q->walk.stopped && sunzi_next_parcel(job, cut)) {
         job->parcel.rounds = sunzi_rounds(job, parcel_tiles(p) * p->slices, p->slice_steps, q->lease->tuning);
         launch(q, KERNEL_split,
                job->guessed_moduli ? MIN(split_portions(job), q->lease->context->resident[KERNEL_split])
                                    : split_portions(job));
-        if (p->is_short) launch_writer(q, for_type(job, KERNEL_short_real), parcel_tiles(p) * 4);
         launch(q, multiplier->kernel, parcel_tiles(p) / 2 * planes * p->slices);
         if (p->first_slot + p->slices > 1) launch(q, KERNEL_add_slices, parcel_tiles(p) * planes * BLOCKS_A_TILE);
         if (p->first_step + p->steps == cut->all_steps)
@@ -166,8 +166,8 @@ static void queue_pass(struct queue *q, const struct plan *plan, const struct cu
 }
 
 static void compute_by_residues(struct queue *q, const struct plan *plan) {
-    if (plan->lean.members) queue_pass(q, plan, &plan->lean, 1);
-    queue_pass(q, plan, &plan->residues, plan->lean.residue_planes + 1);
+    if (plan->lean.members) queue_pass(q, &plan->lean, 1);
+    queue_pass(q, &plan->residues, plan->lean.residue_planes + 1);
     finish_hard_tiles(q);
 }
 

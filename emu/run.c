@@ -25,6 +25,21 @@ static enum sunzi_status reserve(const struct sunzi_request *request, const stru
     }
 }
 
+// Smaller parcels take more launches. Only a call that has many already could come to fill the queue by a crowd's
+// share.
+static size_t unblocking_bytes(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
+                               struct sunzi_forecast forecast) {
+    enum { FEW_LAUNCHES = 50, PARTS = 8 };
+    if (request->operation != SUNZI_MULTIPLY || forecast.launches < FEW_LAUNCHES || forecast.launches > QUEUED_LAUNCHES)
+        return 0;
+    for (size_t bytes = forecast.bytes;;) {
+        const size_t fewer = bytes - bytes / PARTS;
+        if (fewer < forecast.least_bytes) return bytes;
+        if (sunzi_prepare(request, tuning, fewer, AIM_FASTEST).launches > QUEUED_LAUNCHES) return bytes;
+        bytes = fewer;
+    }
+}
+
 static const struct owner *owner_of(const struct lease *lease) {
     if (lease->capture.graph) return &sunzi_graph_owner;
     return lease->context->device->lacks_pools ? &sunzi_plain_owner : &sunzi_pool_owner;
@@ -46,6 +61,7 @@ static enum sunzi_status run(const struct sunzi_request *request, struct lease *
     if (forecast.least_bytes > owner->share(lease->tuning->workspace)) return SUNZI_NO_MEMORY;
     lease->wanted = forecast.bytes;
     lease->least = forecast.least_bytes;
+    lease->unblocking = unblocking_bytes(request, lease->tuning, forecast);
     lease->scratch_bytes = forecast.scratch_bytes;
     if (!ticket && forecast.bytes == sunzi_head_bytes()) { // which no kernel would then use
         lease->bytes = forecast.bytes;

@@ -25,9 +25,10 @@ endforeach
 # The driver compiles this for cards that came after the toolkit.
 later_cards = '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gpu_ptx'))
 
-# From Hopper's PTX, split and local would spill on sm_120.
+# From Hopper's PTX, these would spill on sm_120.
 cards_of = {'multiply_sm90': ['-gencode=arch=compute_90a,code=sm_90a'],
             'split': all_cards_apart + later_cards,
+            'quick': all_cards_apart + later_cards,
             'local': all_cards_apart + later_cards}
 
 # The C model has no fused multiply-add but those that it spells out.
@@ -44,7 +45,7 @@ bin2c = find_program(cuda_bin / 'bin2c', 'bin2c')
 kernel_images = []
 portable_kernels = []
 foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/split', 'residues/multiply_mma',
-                'residues/multiply_sm90', 'residues/reconstruct', 'residues/short', 'digits/local', 'digits/quick',
+                'residues/multiply_sm90', 'residues/reconstruct', 'digits/local', 'digits/quick', 'digits/triage',
                 'fp64/fp64', 'fp64/fp64_wide',
                 'lapack/cholesky', 'lapack/lu', 'lapack/moves', 'lapack/qr', 'lapack/substitute', 'lapack/swap',
                 'graphs/turns', 'graphs/understudy', 'lapack/probes', 'report/report', 'report/verify', 'eigen/chase',

@@ -92,7 +92,8 @@ static struct mark *mark_call(struct account *account, size_t bytes) {
 
 static size_t share_of(const struct bid *bid, size_t others) {
     const size_t room = sunzi_less(MIN(bid->limit, bid->spare), others);
-    return sunzi_between(others ? room / CROWD_SHARE : sunzi_lone_share(room), bid->least, bid->wanted);
+    const size_t in_a_crowd = bid->unblocking <= room ? MAX(room / CROWD_SHARE, bid->unblocking) : room / CROWD_SHARE;
+    return sunzi_between(others ? in_a_crowd : sunzi_lone_share(room), bid->least, bid->wanted);
 }
 
 enum sunzi_status sunzi_ledger_open(struct context *context, const struct bid *bid, struct grant *grant) {

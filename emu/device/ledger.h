@@ -8,8 +8,9 @@
 struct bid {
     unsigned long long stream; // the driver's id, which no later stream has
     size_t wanted, least;
-    size_t limit; // on all streams together
-    size_t spare; // what the card can spare for them; only `least` may go beyond it
+    size_t unblocking; // what a crowd leaves it if there is room, as struct lease explains
+    size_t limit;      // on all streams together
+    size_t spare;      // what the card can spare for them; only `least` may go beyond it
 };
 
 struct grant {

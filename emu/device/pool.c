@@ -86,7 +86,8 @@ static enum sunzi_status offer(struct lease *lease, size_t wanted) {
     const size_t spare = sunzi_spare_bytes(lease, room);
     // On WSL2 an allocation past what is free does not fail, but spills into slow system memory.
     const size_t limit = MIN(pool->limit, room);
-    const struct bid bid = {stream, wanted, lease->least, .limit = limit, .spare = spare};
+    const struct bid bid = {stream,         wanted,        lease->least, .unblocking = lease->unblocking,
+                            .limit = limit, .spare = spare};
     struct grant grant;
     const enum sunzi_status status = sunzi_ledger_open(context, &bid, &grant);
     if (status != SUNZI_OK) return status;

@@ -21,6 +21,7 @@ struct lease {
     struct capture capture;
     const struct sunzi_tuning *tuning;
     size_t wanted, least, scratch_bytes; // by the forecast
+    size_t unblocking;                   // the least with which the driver's queue holds the call, or 0
 
     // Set by the owner.
     size_t bytes;

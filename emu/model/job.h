@@ -56,6 +56,9 @@ bool sunzi_model_balance(const struct job *job);
 // Adds the terms of an entry's spikes to D.
 void sunzi_model_correct(const struct job *job, const struct coefficient *alpha, int member, int row, int column);
 
+// Lists the hard tiles by their destination.
+enum sunzi_status sunzi_model_triage(const struct job *job);
+
 // The whole product, or its hard tiles.
 enum sunzi_status sunzi_model_local(const struct job *job, struct sunzi_outcome *outcome);
 

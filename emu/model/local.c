@@ -150,6 +150,11 @@ static int patch_entries(const struct step_of_square *s, int i, int j) {
     return written_entries(s->job, s->at.first[0] + i * side, s->at.first[1] + j * side, side);
 }
 
+static void want_all_patches(struct step_of_square *s) {
+    for (int i = 0; i < PATCHES * PATCHES; i++)
+        s->wanted[i / PATCHES][i % PATCHES] = patch_entries(s, i / PATCHES, i % PATCHES);
+}
+
 static void leave_to_fp64(struct step_of_square *s) {
     for (int i = 0; i < PATCHES * PATCHES; i++) s->levels[i / PATCHES][i % PATCHES] = FP64_LEVEL;
 }
@@ -280,8 +285,7 @@ static void add_steps(struct step_of_square *s, struct span steps) {
         model_count(s->outcome, SKIPPED_TERMS, entries * positions_in_steps(&job->rules, span_of(next, s->step)));
         if (s->step >= steps.end) return;
         read_step(s);
-        for (int i = 0; i < PATCHES * PATCHES; i++)
-            s->wanted[i / PATCHES][i % PATCHES] = patch_entries(s, i / PATCHES, i % PATCHES);
+        want_all_patches(s);
         if (!careful) {
             split_quickly(s);
             if (!add_patches(s)) continue;
@@ -328,6 +332,32 @@ static void do_square(struct step_of_square *s, int slices) {
         if (is_written(p, row, column))
             model_finish(p, &scalars, s->at.member, row, column, s->total[e % side][e / side]);
     }
+}
+
+static bool seems_hopeless(struct step_of_square *s, struct tile tile) {
+    s->at = first_square(tile);
+    want_all_patches(s);
+    for (int sample = 0; sample < TRIAGED_STEPS; sample++) {
+        s->step = triaged_step(s->job, tile, sample);
+        if (s->step < 0) return false;
+        read_step(s);
+        split_carefully(s);
+        if (!s->hopeless) return false;
+    }
+    return true;
+}
+
+enum sunzi_status sunzi_model_triage(const struct job *job) {
+    struct step_of_square *s = calloc(1, sizeof *s);
+    if (!s) return SUNZI_NO_MEMORY;
+    s->job = job;
+    for (uint32_t at = 0; at < job->control->hard_tiles; at++) {
+        const uint32_t index = job->hard_list[at];
+        const enum destination destination = seems_hopeless(s, tile_at(job, index)) ? TO_FP64 : TO_DIGITS;
+        hard_list_for(job, destination)[job->control->counters.triaged[destination]++] = index;
+    }
+    free(s);
+    return SUNZI_OK;
 }
 
 enum sunzi_status sunzi_model_local(const struct job *job, struct sunzi_outcome *outcome) {

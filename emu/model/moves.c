@@ -31,9 +31,11 @@ void sunzi_model_find_zero(const struct find_zero *action) {
 void sunzi_model_cushioning(const struct cushioning *action) {
     enum { SIDE = SUNZI_CUSHIONED_SIDE };
     FOR_EACH_ENTRY(action->cushions) {
-        int least = INT32_MAX;
-        for (int i = 0; i < SIDE * SIDE; i++)
-            least = min_int(least, (int)cushion_word(action, member, row * SIDE + i % SIDE, column * SIDE + i / SIDE));
+        const struct sunzi_view *x = &action->triangle;
+        double *start = member_of(&x->at, parts_of_view(x), member);
+        int least = GREATEST_WORD;
+        for (int i = 0; i < SIDE * SIDE && column <= row; i++)
+            least = min_int(least, (int)cushion_word(x, start, row * SIDE + i % SIDE, column * SIDE + i / SIDE));
         write_cushion(action, member, row, column, (uint32_t)least);
     }
 }

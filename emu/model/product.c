@@ -149,8 +149,6 @@ static void compute_entry(const struct job *job, const struct scalars *s, int me
         if (job->control->found.masked) sunzi_model_correct(job, &s->alpha, member, row, column);
     } else if (falls_back_wide(&job->rules)) {
         model_finish(p, s, member, row, column, wide_entry(job, job->rules.parts, member, row, column));
-    } else if (!job->rules.hard_by_digits) {
-        model_finish(p, s, member, row, column, fp64_entry(job, tile, row, column));
     }
 }
 
@@ -164,19 +162,38 @@ static void compute_member(const struct job *job, int member) {
             if (is_written(p, i, j)) compute_entry(job, &scalars, member, i, j);
 }
 
+static void count_tile(const struct job *job, struct tile tile, struct sunzi_outcome *outcome) {
+    const struct tile_terms terms = terms_of_tile(job, tile, is_hard(job, tile));
+    model_count(outcome, is_hard(job, tile) ? FP64_TERMS : RESIDUE_TERMS, terms.done);
+    model_count(outcome, SKIPPED_TERMS, terms.skipped);
+}
+
 static void list_hard_tiles(const struct job *job, struct sunzi_outcome *outcome) {
-    struct control *control = job->control;
-    bool may_overflow = false;
     for (int index = 0; index < job->tile_count; index++) {
         const struct tile tile = tile_at(job, index);
         if (job->needs[index] == NEED_NOTHING) continue;
-        const struct tile_terms terms = terms_of_tile(job, tile, is_hard(job, tile));
-        model_count(outcome, is_hard(job, tile) ? FP64_TERMS : RESIDUE_TERMS, terms.done);
-        model_count(outcome, SKIPPED_TERMS, terms.skipped);
-        if (is_hard(job, tile)) job->hard_list[control->hard_tiles++] = index;
-        may_overflow = may_overflow || job->needs[index] == NEED_FP64;
+        if (is_hard(job, tile)) job->hard_list[job->control->hard_tiles++] = index;
+        if (!is_hard(job, tile) || falls_back_wide(&job->rules)) count_tile(job, tile, outcome);
     }
-    control->fp64_slices = fp64_slices(&job->rules, (int)control->hard_tiles, may_overflow);
+}
+
+static void compute_in_fp64(const struct job *job, struct sunzi_outcome *outcome) {
+    const struct scalars scalars = read_scalars(&job->product);
+    const uint32_t *list = hard_list_for(job, TO_FP64);
+    const int tiles = (int)hard_count(job, TO_FP64);
+    bool may_overflow = false;
+    for (int at = 0; at < tiles; at++) may_overflow |= job->needs[list[at]] == NEED_FP64;
+    job->control->fp64_slices = fp64_slices(&job->rules, tiles, may_overflow);
+    for (int at = 0; at < tiles; at++) {
+        const struct tile tile = tile_at(job, list[at]);
+        count_tile(job, tile, outcome);
+        for (int entry = 0; entry < TILE * TILE; entry++) {
+            const int row = tile.belt[0] * TILE + entry % TILE;
+            const int column = tile.belt[1] * TILE + entry / TILE;
+            if (is_written(&job->product, row, column))
+                model_finish(&job->product, &scalars, tile.member, row, column, fp64_entry(job, tile, row, column));
+        }
+    }
 }
 
 static enum sunzi_status compute(struct job *job, float *scratch, struct sunzi_outcome *outcome) {
@@ -187,6 +204,9 @@ static enum sunzi_status compute(struct job *job, float *scratch, struct sunzi_o
     outcome->moduli = max_int(outcome->moduli, job->control->moduli);
     list_hard_tiles(job, outcome);
     for (int member = 0; member < job->product.batch; member++) compute_member(job, member);
+    if (falls_back_wide(&job->rules)) return SUNZI_OK;
+    if (job->rules.triages && sunzi_model_triage(job) != SUNZI_OK) return SUNZI_NO_MEMORY;
+    if (job->rules.triages || !job->rules.hard_by_digits) compute_in_fp64(job, outcome);
     if (job->control->found.is_real) drop_imaginary_parts(job);
     return job->rules.hard_by_digits ? sunzi_model_local(job, outcome) : SUNZI_OK;
 }
@@ -225,7 +245,7 @@ enum sunzi_status sunzi_model_product(const struct sunzi_product *product, const
     job.probed = array(&arrays, PROBES, 4 * sizeof *job.probed);
     job.weights = array(&arrays, job.tile_count, sizeof *job.weights);
     job.live = array(&arrays, (size_t)(job.tile_count + quad_count(&job)) * mask_words(&job.rules), sizeof *job.live);
-    job.hard_list = array(&arrays, job.tile_count, sizeof *job.hard_list);
+    job.hard_list = array(&arrays, hard_list_length(&job), sizeof *job.hard_list);
     job.shifts = array(&arrays, batch * depth, sizeof *job.shifts);
     job.needs = array(&arrays, job.tile_count, sizeof *job.needs);
     job.least = array(&arrays, job.tile_count, sizeof *job.least);

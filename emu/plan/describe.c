@@ -1,7 +1,8 @@
 #include "emu/plan/describe.h"
 
 #include "emu/plan/traits.h"
-#include "ptx/math/digits.h"
+#include "ptx/math/squares.h"
+#include <stdlib.h> // TEMP
 
 enum {
     // These keep 32-bit indices safe: a length in doubles plus padding, and tiles times 128 portions of the scan.
@@ -20,6 +21,7 @@ enum {
 
     // On a smaller one, the launch that is mostly idle would cost over 2%.
     LEAST_WORK_AS_REAL = 1 << 16,
+    LEAST_TRIAGED_WORK = 1 << 19, // and so would the two of a triage
 
     // Layers take about 200 INT8 products at half the card's rate, and so beat FP64 only from this break-even count on.
     LEAST_BREAK_EVEN_FOR_LAYERS = 320,
@@ -92,11 +94,16 @@ static int most_real_moduli(const struct sunzi_product *p, const struct sunzi_tu
 }
 
 // A complex product costs four real ones in FP64 or by digits, and two for each paired modulus.
-static void price_hard_tiles(struct rules *t, int break_even, int64_t tiles) {
+static void price_hard_tiles(struct rules *t, const struct sunzi_product *p, const struct sunzi_tuning *tuning,
+                             int64_t tiles) {
+    const int break_even = tuning->break_even;
+    const int64_t work = tiles * t->depth;
     const bool fast_fp64 = sunzi_has_fast_fp64(break_even);
     t->hard_by_digits = !fast_fp64 && t->deepest_level;
-    t->sounds = t->refines && tiles * t->depth >= LEAST_SOUNDED_WORK;
-    t->may_be_real = t->parts == 2 && t->hard_by_digits && t->refines && tiles * t->depth >= LEAST_WORK_AS_REAL;
+    t->sounds = t->refines && (p->cushions.data || work >= LEAST_SOUNDED_WORK);
+    t->triages = t->hard_by_digits && t->refines && (tuning->acts_large || work >= LEAST_TRIAGED_WORK);
+    t->may_be_real =
+        t->parts == 2 && t->hard_by_digits && t->refines && (tuning->acts_large || work >= LEAST_WORK_AS_REAL);
     t->gives_up = fast_fp64 && t->sounds;
     const int paired_count = (t->hard_by_digits ? LOCAL_COST : min_int(break_even, PRICELESS / 4)) * t->parts;
     t->most = max_int(min_int(t->most, paired_count), FEWEST_MODULI);
@@ -113,6 +120,14 @@ static void make_room_to_go_apart(struct rules *t) {
     t->residue_planes = max_int(t->residue_planes, 4 * moduli);
 }
 
+// A thin product is the quick kernel's, and its tasks should make whole waves of that.
+static int long_slots(const struct sunzi_product *p, const struct sunzi_tuning *tuning) {
+    const int wave = QUICK_BLOCKS_TOGETHER * tuning->rates.multiprocessors;
+    const bool is_thin = (p->m < p->n ? p->m : p->n) << p->is_complex <= SQUARE;
+    if (getenv("X_SLOTS")) return atoi(getenv("X_SLOTS")); // TEMP
+    return is_thin && wave && wave <= LOCAL_SLOTS ? LOCAL_SLOTS / wave * wave : LOCAL_SLOTS;
+}
+
 static struct rules rules_of(const struct sunzi_product *p, const struct sunzi_tuning *tuning, int64_t tiles) {
     const bool fixed = tuning->moduli && tuning->method != SUNZI_IN_FP64;
     struct rules t = {.depth = (int32_t)p->k,
@@ -123,6 +138,7 @@ static struct rules rules_of(const struct sunzi_product *p, const struct sunzi_t
                       .hard_cost = PRICELESS,
                       .deepest_level = deepest_level(tuning),
                       .multiprocessors = tuning->rates.multiprocessors,
+                      .long_slots = long_slots(p, tuning),
                       .usual_error = has_long_sums(p, tiles) ? USUAL_ERROR_OF_LONG_SUMS : USUAL_ERROR,
                       .fixed = fixed,
                       .norm_bound = tuning->norm_bound,
@@ -130,7 +146,7 @@ static struct rules rules_of(const struct sunzi_product *p, const struct sunzi_t
                       .refines = !fixed && p->k >= SHORTEST_REFINED_DEPTH};
     // Beyond 53 bits, FP64 does not deliver what was asked for.
     const bool has_fallback = !fixed && tuning->precision <= 53;
-    if (has_fallback) price_hard_tiles(&t, tuning->break_even, tiles);
+    if (has_fallback) price_hard_tiles(&t, p, tuning, tiles);
     t.most = fixed ? fixed_count(p->is_complex, tuning->moduli) : min_int(t.most, t.most_apart);
     t.pass_price = pass_price(p, t.gives_up);
     t.operand_planes = t.residue_planes = t.most * t.parts;

@@ -41,7 +41,7 @@ static uintptr_t place_tables(struct job *job, bool verify, uintptr_t at) {
     job->weights = take(&at, tiles, sizeof *job->weights);
     job->live = take(&at, t->refines ? (tiles + quad_count(job)) * mask_words(t) : 0, sizeof *job->live);
     job->least = take(&at, tiles, sizeof *job->least);
-    job->hard_list = take(&at, tiles, sizeof *job->hard_list);
+    job->hard_list = take(&at, hard_list_length(job), sizeof *job->hard_list);
     return at;
 }
 
@@ -50,20 +50,23 @@ size_t sunzi_table_bytes(const struct job *job, bool verify) {
     return place_tables(&copy, verify, 0);
 }
 
+static size_t bytes_of_slots(int64_t tasks, int slices, int slots, size_t slot_bytes) {
+    return slices > 1 ? (tasks * slices < slots ? tasks * slices : slots) * slot_bytes : 0;
+}
+
 size_t sunzi_partial_bytes(const struct job *job) {
     const struct rules *t = &job->rules;
-    if (job->method == SUNZI_BY_DIGITS) {
-        const int slices = local_slices(t, square_count(job));
-        return slices > 1 ? sizeof(double[SQUARE][SQUARE]) * square_count(job) * slices : 0;
-    }
+    const size_t square_bytes = sizeof(double[SQUARE][SQUARE]);
+    if (job->method == SUNZI_BY_DIGITS)
+        return bytes_of_slots(square_count(job), local_slices(t, square_count(job)), LOCAL_SLOTS, square_bytes);
     // Any number of the tiles may turn out hard, and one alone takes the most slices.
-    const int64_t tasks =
-        t->hard_by_digits ? squares_in_tiles(t, job->tile_count) : (int64_t)job->tile_count * t->parts;
-    const int slices =
-        t->hard_by_digits ? min_int(ceil_div(t->depth, STEP), MOST_LOCAL_SLICES) : most_fp64_slices(t, 1);
-    const int slots = t->hard_by_digits ? LOCAL_SLOTS : fp64_slots(t);
-    const size_t slot_bytes = t->hard_by_digits ? sizeof(double[SQUARE][SQUARE]) : sizeof(double[TILE][TILE]);
-    return slices > 1 ? (tasks * slices < slots ? tasks * slices : slots) * slot_bytes : 0;
+    const size_t by_digits =
+        bytes_of_slots(squares_in_tiles(t, job->tile_count), min_int(ceil_div(t->depth, STEP), MOST_LOCAL_SLICES),
+                       LOCAL_SLOTS, square_bytes);
+    const size_t in_fp64 = bytes_of_slots((int64_t)job->tile_count * t->parts, most_fp64_slices(t, 1), fp64_slots(t),
+                                          sizeof(double[TILE][TILE]));
+    if (t->triages) return by_digits > in_fp64 ? by_digits : in_fp64;
+    return t->hard_by_digits ? by_digits : in_fp64;
 }
 
 // The arrays of a parcel, in their order.

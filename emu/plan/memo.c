@@ -34,7 +34,7 @@ static void add_bytes(struct key *key, const uint8_t bytes[static sizeof(uint64_
 struct key sunzi_key_of(enum memo_kind kind, const struct sunzi_tuning *t) {
     struct key key = {0};
     ADD_BYTES(&key, kind, t->precision, t->moduli, t->max_moduli, t->method);
-    ADD_BYTES(&key, t->norm_bound, t->auto_workspace, t->mma_only, t->fuses, t->verify);
+    ADD_BYTES(&key, t->norm_bound, t->auto_workspace, t->mma_only, t->acts_large, t->verify);
     sunzi_key_add(&key, t->break_even);
     sunzi_key_add(&key, t->sm_target);
     sunzi_key_add(&key, t->rates.sm);

@@ -10,8 +10,10 @@
 enum {
     MOST_BELTS = 1 << 15, // a unit names its belts in 16 bits
     MOST_SLICE_STEPS = LONGEST_SUM / STEP,
-    SPARE_LEAN_MODULI = 2,   // beyond the usual count
-    MOST_EXTRA_SLICES = 15,  // tried for filling the card
+    SPARE_LEAN_MODULI = 2,  // beyond the usual count
+    MOST_EXTRA_SLICES = 15, // tried for filling the card
+    OTHER_LAUNCHES = 8,     // of a product, beside those of its parcels
+    MODEST_LAUNCHES = QUEUED_LAUNCHES / 2,
     SMALL_BYTES = 256 << 20, // a modest plan does not trade speed for memory below this
 };
 
@@ -192,7 +194,7 @@ static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuni
         plan.seconds = sunzi_local_seconds(job, plan.ahead, tuning);
         if (getenv("X_QUICK") && plan.ahead.is_quick) plan.seconds *= atof(getenv("X_QUICK")); // TEMP
         const double needed = aim == AIM_MODEST && plan.bytes > SMALL_BYTES ? CLEAR_GAIN : 1;
-        const bool is_wanted = tuning->fuses && plan.ahead.is_quick && !best.ahead.is_quick;
+        const bool is_wanted = tuning->acts_large && plan.ahead.is_quick && !best.ahead.is_quick;
         if (!choice || (plan.bytes <= budget && (is_wanted || plan.seconds < needed * best.seconds))) best = plan;
     }
     return best;
@@ -239,11 +241,19 @@ static void add_lean_pass(struct plan *plan, const struct job *job, const struct
     plan->seconds = seconds;
 }
 
+// The split, the multiply, adding slices, and reconstructing once all of k is in.
+static int64_t launches_of_pass(const struct job *job, const struct cut *cut) {
+    if (!cut->members) return 0;
+    const int64_t parcels = (int64_t)sunzi_parcel_count(job, cut);
+    return parcels * (2 + (cut->slots > 1)) + parcels / ceil_div(cut->all_steps, cut->steps);
+}
+
 // From a search that has found its cut. The plan's bytes leave the tables out.
 static struct plan plan_passes(struct search *s) {
     search_slices(s);
     struct plan plan = {.residues = s->best, .bytes = MAX(s->bytes, least_parcel_bytes(s->job)), .seconds = s->seconds};
     add_lean_pass(&plan, s->job, s->tuning);
+    plan.launches = launches_of_pass(s->job, &plan.residues) + launches_of_pass(s->job, &plan.lean);
     return plan;
 }
 
@@ -264,6 +274,7 @@ static struct plan plan_modestly(struct search s) {
         if (!s.bytes) break;
         const struct plan smaller = plan_passes(&s);
         if (smaller.seconds > fastest * MODEST_SLOWDOWN || s.seconds > fastest * HARD_DATA_SLOWDOWN) break;
+        if (smaller.launches > MODEST_LAUNCHES) break;
         plan = smaller;
     }
     return plan;
@@ -271,11 +282,10 @@ static struct plan plan_modestly(struct search s) {
 
 // A guess hides the first check behind the split. A long split would gain little, and a wrong guess lose more.
 static int guessed_moduli(const struct job *job, const struct plan *plan) {
-    const double MOST_DOUBLES = 1 << 25;
+    const double MOST_DOUBLES = 1 << 23;
     const struct sunzi_product *p = &job->product;
     const double doubles = (double)(p->m + p->n) * (double)p->k * (double)p->batch * job->rules.parts;
     const int moduli = likely_moduli(job);
-    if (getenv("X_NOGUESS")) return 0; // TEMP
     const bool is_narrow = RANGES[p->is_complex][moduli].root <= NARROW_LIMIT;
     return is_narrow && !job->rules.fixed && doubles <= MOST_DOUBLES && sunzi_parcel_count(job, &plan->residues) == 1
                ? moduli
@@ -290,7 +300,10 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     if (job->method == SUNZI_IN_FP64)
         *plan = (struct plan){.bytes = tables + least, .seconds = sunzi_fp64_seconds(job, tuning)};
     if (job->method == SUNZI_BY_DIGITS) *plan = plan_by_digits(job, tuning, tables + least, budget, aim);
-    if (job->method != SUNZI_BY_RESIDUES) return true;
+    if (job->method != SUNZI_BY_RESIDUES) {
+        plan->launches = OTHER_LAUNCHES;
+        return true;
+    }
     struct search s = {.job = job,
                        .tuning = tuning,
                        .moduli = likely_moduli(job),
@@ -300,12 +313,14 @@ bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tun
     if (!s.bytes) return false;
     *plan = aim == AIM_MODEST ? plan_modestly(s) : plan_passes(&s);
     plan->guessed_moduli = guessed_moduli(job, plan);
-    plan->is_short =
-        job->rules.depth <= SLAB && tuning->rates.sm > SUNZI_OLDEST_SM && (tuning->fuses || getenv("X_SHORT")); // TEMP
     const size_t room = plan->bytes;
     plan->bytes += tables;
-    if (!job->rules.fixed) plan->magnitudes = cut_magnitudes(job, room);
+    plan->launches += OTHER_LAUNCHES;
+    if (!job->rules.fixed) {
+        plan->magnitudes = cut_magnitudes(job, room);
+        if (!is_sound(job, &plan->magnitudes, room)) return false;
+        plan->launches += 2 * (int64_t)sunzi_parcel_count(job, &plan->magnitudes);
+    }
     return plan->bytes <= budget && is_sound(job, &plan->residues, room) &&
-           (!plan->lean.members || is_sound(job, &plan->lean, room)) &&
-           (job->rules.fixed || is_sound(job, &plan->magnitudes, room));
+           (!plan->lean.members || is_sound(job, &plan->lean, room));
 }

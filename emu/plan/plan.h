@@ -8,11 +8,15 @@ struct plan {
     struct cut residues, magnitudes; // the second is unused with a fixed modulus count
     struct cut lean;           // larger parcels for data that needs few planes, or no members if that gains nothing
     int guessed_moduli;        // at which the certify kernel splits the one parcel of residues, or 0
-    bool is_short;             // ordinary data goes through the short kernel
     struct ahead ahead;        // in place of those, by digits
     size_t bytes, least_bytes; // that it takes, and that the smallest plan would
     double seconds;            // predicted
+    int64_t launches;          // at the most
 };
+
+// The driver holds 1021 launches for a stream, and one more makes the host wait for that stream. A program whose stream
+// waits in turn for the host would then hang. This leaves room for the program's own.
+enum { QUEUED_LAUNCHES = 980 };
 
 enum aim {
     AIM_FASTEST,

@@ -31,6 +31,7 @@ static void prepare_product(struct walk *walk, const struct sunzi_product *produ
     walk->stopped = forecast->status != SUNZI_OK;
     if (walk->stopped) return;
     if (!walk->is_checking) forecast->seconds += plan.seconds;
+    forecast->launches += plan.launches;
     forecast->bytes = MAX(forecast->bytes, plan.bytes);
     forecast->least_bytes = MAX(forecast->least_bytes, plan.least_bytes);
 }

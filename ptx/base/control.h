@@ -69,10 +69,14 @@ struct findings {
     struct sounding_totals soundings;
 };
 
+// What a triage makes of a hard tile.
+enum destination { TO_DIGITS, TO_FP64, DESTINATIONS };
+
 // These too start at zero.
 struct counters {
-    uint32_t next_task, next_hard_task; // that no block has claimed yet
-    uint32_t finished;                  // blocks of the running kernel, so that the last can sum up
+    uint32_t next_task, next_local_task, next_fp64_task; // that no block has claimed yet
+    uint32_t triaged[DESTINATIONS], may_overflow;        // the tiles of each destination, and whether one in FP64 may
+    uint32_t finished;                                   // blocks of the running kernel, so that the last can sum up
     uint32_t claimed[PHASES], done[PHASES];
     uint32_t guess_claimed, guess_done, guess_failed; // see ptx/certify/guess.cuh
 };

@@ -48,7 +48,6 @@ struct parcel {
     int32_t rounds;              // the most moduli in a task of the multiply
     struct span planes;          // a tile's planes of residues, for which this pass is the one to run
     int32_t unit_rows;           // tiles down a unit of the multiply; it is always two across
-    bool is_short;               // the short kernel is queued for it too
     bool stale[2];               // whether a side must be split for this parcel
 };
 

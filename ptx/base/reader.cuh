@@ -23,8 +23,9 @@ struct Refinement {
 
 // A kernel that is short of registers asks for FRESH thread numbers.
 template <int PARTS, bool FRESH = false> struct Reader {
-    static constexpr int LANES = 4 * PARTS;       // threads in a line
-    static constexpr int LINES = THREADS / LANES; // in a block
+    static constexpr int LANES = 4 * PARTS;             // threads in a line
+    static constexpr int LINES = THREADS / LANES;       // in a block
+    static constexpr int PAIR_GAP = STEP / (GROUP / 2); // positions from one pair of doubles to the next
     static_assert(LANES * GROUP == STEP * PARTS && TILE % LINES == 0, "a block reads a step of a part of a belt");
 
     const sunzi_matrix &matrix;
@@ -52,7 +53,6 @@ template <int PARTS, bool FRESH = false> struct Reader {
 
     // `left` positions exist from the thread's first on, and they are `stride` doubles apart.
     static __device__ void load_strided(uint64_t (&bits)[GROUP], const double *from, int64_t stride, int left) {
-        constexpr int PAIR_GAP = STEP / (GROUP / 2); // positions from one pair of doubles to the next
         const int64_t gap = PARTS == 2 ? 1 : stride;
         from = opaque(from);
         if (left <= STEP - PAIR_GAP + (PARTS == 1)) {
@@ -70,8 +70,8 @@ template <int PARTS, bool FRESH = false> struct Reader {
         }
     }
 
-    // Entries move down the array, since registers cannot be indexed.
-    __device__ void load_across_diagonal(uint64_t (&bits)[GROUP], int step, int share) const {
+    // For any step, and any share of it. Entries move down the array, since registers cannot be indexed.
+    __device__ void load_singly(uint64_t (&bits)[GROUP], int step, int share) const {
 #pragma unroll 1
         for (int first = 0; first < GROUP; first += 4) {
             UNROLL for (int i = 0; i < GROUP - 4; i++) bits[i] = bits[i + 4];
@@ -84,9 +84,9 @@ template <int PARTS, bool FRESH = false> struct Reader {
     }
 
     // Away from the diagonal, a step of a structured operand is all stored, all mirrored or all zero.
-    __device__ void load(uint64_t (&bits)[GROUP], int step, int share = lane()) const {
-        if (matrix.structure && line / STEP == step) return load_across_diagonal(bits, step, share);
-        const int first = position(step, 0, share);
+    __device__ void load(uint64_t (&bits)[GROUP], int step) const {
+        if (matrix.structure && line / STEP == step) return load_singly(bits, step, lane());
+        const int first = position(step, 0);
         const bool mirrored = matrix.structure && !in_triangle(matrix.stored, line, first);
         const double *from = entry_of(&matrix, PARTS, member_start, mirrored ? first : line, mirrored ? line : first);
         const int64_t stride = (mirrored ? matrix.row_stride : matrix.column_stride) * PARTS;

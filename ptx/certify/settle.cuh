@@ -57,7 +57,7 @@ SHARED_FN void count_settled_terms(const job &job, int moduli) {
     uint64_t skipped = 0;
     for (int index = threadIdx.x; index < job.tile_count; index += THREADS) {
         const int need = job.needs[index];
-        if (need == NEED_NOTHING) continue;
+        if (need == NEED_NOTHING || (need > moduli && job.rules.hard_by_digits)) continue;
         const tile_terms own = terms_of_tile(&job, tile_at(&job, index), need > moduli);
         (need > moduli ? in_fp64 : by_residues) += own.done;
         skipped += own.skipped;

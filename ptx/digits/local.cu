@@ -73,11 +73,6 @@ template <bool UNROLLED, int PARTS> SHARED_FN void add_digit_products(Entries<PA
     }
 }
 
-template <int PARTS> SHARED_FN int patch_entries(const job &job, square at, int patch) {
-    return written_entries(&job, at.first[0] + patch_row() / PARTS, at.first[1] + patch_column(patch) / PARTS,
-                           PATCH / PARTS);
-}
-
 // For the log.
 template <int PARTS>
 SHARED_FN void count_patch(const job &job, LocalMemory &memory, int patch, int positions, int level) {
@@ -95,9 +90,6 @@ template <int PARTS> SHARED_FN int skip_dead_steps(const job &job, LocalMemory &
         count_patch<PARTS>(job, memory, patch, positions_in_steps(&job.rules, span_of(step, live)), NO_LEVEL);
     return live;
 }
-
-// A bit for each of the warp's patches that has entries.
-SHARED_FN uint8_t &present_patches(LocalMemory &memory) { return memory.present[fresh_thread() / WARP_SIZE]; }
 
 // A's heads are the same in the last two products.
 template <int PARTS> SHARED_FN void write_layers(const job &job, LocalMemory &memory, int step, int layering) {
@@ -211,9 +203,7 @@ template <int PARTS> SHARED_FN bool is_all_written(const LocalMemory &memory) {
 
 template <int PARTS> SHARED_FN void do_task(const job &job, LocalMemory &memory) {
     const square &at = memory.task.at;
-    uint32_t present = (1 << PATCHES) - 1;
-    if (!is_all_written<PARTS>(memory))
-        present = (patch_entries<PARTS>(job, at, 0) > 0) | (patch_entries<PARTS>(job, at, 1) > 0) << 1;
+    const uint32_t present = is_all_written<PARTS>(memory) ? (1 << PATCHES) - 1 : patches_with_entries<PARTS>(job, at);
     if (leads_warp()) present_patches(memory) = present;
     __syncwarp();
     Entries<PARTS> sums[PATCHES];
@@ -260,7 +250,7 @@ SHARED_FN void take_task(const job &job, LocalMemory &memory) {
     if (place == 0 && lane < (claims ? 1 : FOUND_TASKS)) {
         const uint32_t dealt = blockIdx.x + (taken + lane) * gridDim.x;
         describe_task(memory.found[lane], job, memory,
-                      claims ? atomicAdd(&memory.control->counters.next_hard_task, 1) : dealt);
+                      claims ? atomicAdd(&memory.control->counters.next_local_task, 1) : dealt);
     }
     __syncwarp();
     if (lane < sizeof(LocalTask) / 4) ((uint32_t *)&memory.task)[lane] = ((const uint32_t *)&memory.found[place])[lane];

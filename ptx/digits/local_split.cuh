@@ -74,6 +74,18 @@ SHARED_FN bool is_split_ahead(const job &job, int side) {
 SHARED_FN int patch_row() { return fresh_thread() / (2 * WARP_SIZE) * PATCH; }
 SHARED_FN int patch_column(int patch) { return (fresh_thread() / WARP_SIZE % 2 + 2 * patch) * PATCH; }
 
+template <int PARTS> SHARED_FN int patch_entries(const job &job, square at, int patch) {
+    return written_entries(&job, at.first[0] + patch_row() / PARTS, at.first[1] + patch_column(patch) / PARTS,
+                           PATCH / PARTS);
+}
+
+// A bit for each of the warp's patches that has entries.
+SHARED_FN uint8_t &present_patches(LocalMemory &memory) { return memory.present[fresh_thread() / WARP_SIZE]; }
+
+template <int PARTS> SHARED_FN uint32_t patches_with_entries(const job &job, square at) {
+    return (patch_entries<PARTS>(job, at, 0) > 0) | (patch_entries<PARTS>(job, at, 1) > 0) << 1;
+}
+
 // The addresses from which a lane loads a patch's fragments of plane 0, for the first half of the step.
 struct PatchAddresses {
     uint32_t a, b;
@@ -329,9 +341,14 @@ SHARED_FN bool weigh_step(LocalMemory &memory, int step, uint32_t levels) {
     return gives_up;
 }
 
-// The numbers are read twice, since the registers cannot hold them meanwhile.
-template <int PARTS>
-SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
+// What the careful check leaves for writing the digits.
+struct Checked {
+    uint32_t levels; // of the warp's patches
+    uint32_t drops[2][GROUP / 4];
+    int fall; // of the steeper profile
+};
+
+template <int PARTS> SHARED_FN Checked check_carefully(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
     using S = Splitter<PARTS>;
     if (fresh_thread() < 2 * STEP) memory.profile[fresh_thread() / STEP][fresh_thread() % STEP] = ZERO_EXPONENT;
     if (fresh_thread() == 0) memory.levels = 1 << NO_LEVEL;
@@ -348,28 +365,37 @@ SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step
     UNROLL for (int s = 0; s < 2; s++) fall[s] = warp_sum(fall[s]);
     const bool flatten_b = fall[1] >= fall[0];
     if (fresh_thread() == 0) memory.flattens_b = flatten_b;
-    uint32_t drops[2][GROUP / 4];
-    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.write_magnitudes(drops[side], heights[side], flatten_b);
+    Checked found;
+    found.levels = 0;
+    found.fall = max(fall[0], fall[1]);
+    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.write_magnitudes(found.drops[side], heights[side],
+                                                                                 flatten_b);
     __syncthreads();
 
-    uint32_t levels = 0;
 #pragma unroll 1
     for (int patch = 0; patch < PATCHES; patch++) {
         const int level = wanted >> patch & 1 ? careful_level(job, memory, patch, step) : NOT_WANTED;
         if (leads_warp() && level != NOT_WANTED) atomicOr(&memory.levels, 1 << level);
-        levels |= level << 8 * patch;
+        found.levels |= level << 8 * patch;
     }
+    return found;
+}
+
+// The numbers are read twice, since the registers cannot hold them meanwhile.
+template <int PARTS>
+SHARED_FN uint32_t split_carefully(const job &job, LocalMemory &memory, int step, uint32_t wanted) {
+    auto [levels, drops, fall] = check_carefully<PARTS>(job, memory, step, wanted);
     if (weigh_step(memory, step, levels)) return all_in_fp64(wanted);
     constexpr uint32_t PLAIN_LEVELS = levels_from(LOWEST_LEVEL, DEEPEST_LEVEL);
     constexpr uint32_t DEEP_LEVELS = levels_from(QUICK_LEVEL + 1, DEEPEST_LEVEL);
     constexpr uint32_t LEVELS_IN_LAYERS = levels_from(DEEPEST_LEVEL + 1, DEEPEST_IN_LAYERS);
     const uint32_t taken = memory.levels;
-    if (!is_calm(&job.rules, 31 - leading_zeros(taken), max(fall[0], fall[1]))) levels |= NOT_CALM;
+    if (!is_calm(&job.rules, 31 - leading_zeros(taken), fall)) levels |= NOT_CALM;
     if (taken & LEVELS_IN_LAYERS) levels |= HAS_LAYERS;
     if (taken >> FP64_LEVEL) levels |= HAS_FP64;
 #pragma unroll 1
     for (int side = 0; side < 2 && taken & PLAIN_LEVELS; side++) {
-        S{memory, side}.write_digits(job, step, drops[0], taken & DEEP_LEVELS);
+        Splitter<PARTS>(memory, side).write_digits(job, step, drops[0], taken & DEEP_LEVELS);
         UNROLL for (int i = 0; i < GROUP / 4; i++) drops[0][i] = drops[1][i];
     }
     __syncthreads();

@@ -40,8 +40,8 @@ struct Held {
     uint32_t planes[PLANES][HALVES][MMA_WORDS];
     int32_t scales[2];
 
-    __device__ void split(int row, const uint64_t (&bits)[GROUP], bool norm_bound) {
-        const QuickDigits<GROUP> digits(bits, 1, norm_bound);
+    template <int PARTS> __device__ void split(int row, const uint64_t (&bits)[2][GROUP], bool norm_bound) {
+        const QuickDigits<GROUP> digits(PARTS == 1 ? bits[row] : bits[0] + row, PARTS, norm_bound);
         scales[row] = digits.scale;
         UNROLL for (int plane = 0; plane < PLANES; plane++) {
             UNROLL for (int word = 0; word < 4; word++) {
@@ -71,34 +71,64 @@ struct Passing {
     }
 };
 
-// The numbers of a thread's two rows. Two of a complex reader's shares make one piece of each part.
-template <int PARTS> SHARED_FN void load_rows(uint64_t (&rows)[2][GROUP], const job &job, square at, int step) {
-    const int line = first_held_line<PARTS>(job, at) + lane_group();
-    uint64_t bits[2][GROUP] = {};
-    UNROLL for (int i = 0; i < 2; i++) {
-        const Reader<PARTS, true> reader(job, held_side(job), at.member, PARTS == 1 ? line + i * PATCH / 2 : line);
-        reader.load(bits[i], step, PARTS == 1 ? lane_share() : 2 * lane_share() + i);
-    }
-    UNROLL for (int i = 0; i < 2 * GROUP; i++) {
-        rows[i % 2][i / 2] = PARTS == 1 ? bits[i % 2][i / 2] : bits[i / GROUP][i % GROUP];
-    }
-}
+// Where a step of a warp's lines lies, if it is off the diagonal.
+template <int PARTS> struct Strip {
+    const double *start;   // of the first line
+    int64_t along, across; // in doubles, from one position to the next and from one line to the next
+    bool mirrored;
 
-// Has a later step of the warp's lines brought to the L2 cache.
-template <int PARTS> SHARED_FN void prefetch_step(const job &job, square at, int step) {
-    constexpr int RUN = PATCH / PARTS; // elements in 128 bytes
+    __device__ Strip(const sunzi_matrix &x, double *member, int line, int step)
+        : mirrored(x.structure && !in_triangle(x.stored, line, step * STEP)) {
+        along = (mirrored ? x.row_stride : x.column_stride) * PARTS;
+        across = (mirrored ? x.column_stride : x.row_stride) * PARTS;
+        start = member + line * across + step * STEP * along;
+    }
+
+    // The thread's numbers from one line, as a Reader's of that share.
+    __device__ void load(uint64_t (&bits)[GROUP], int line, int share) const {
+        const double *from = opaque(start + line * across + group_offset(PARTS, share, 0) / PARTS * along);
+        const double *second = opaque(from + (PARTS == 2 ? 1 : along));
+        const int64_t gap = Reader<PARTS>::PAIR_GAP * along;
+        UNROLL for (int i = 0; i < GROUP; i += 2, from += gap, second += gap) {
+            bits[i] = load_double(from);
+            bits[i + 1] = load_double(PARTS == 2 ? from + 1 : second);
+        }
+    }
+
+    // Has the next step brought to the L2 cache. Each lane names two runs of 128 bytes.
+    __device__ void prefetch_next(int last_line) const {
+        constexpr int RUN = PATCH / PARTS; // in elements
+        const int lane = fresh_thread() % WARP_SIZE;
+        const int line = llabs(along) < llabs(across) ? lane % RUN : 0;
+        const int position = STEP + lane - line;
+        const double *from = start + min(line, last_line) * across + position * along;
+        prefetch(from);
+        prefetch(from + WARP_SIZE * along);
+    }
+};
+
+// The numbers of a thread's two rows. Two of a complex reader's shares make one piece of each part. A line past the
+// edge is not written, so any other may stand for it.
+template <int PARTS>
+SHARED_FN void load_rows(uint64_t (&bits)[2][GROUP], const job &job, double *member, int first_line, int step) {
     const side &held = job.side[held_side(job)];
     const sunzi_matrix &x = held.matrix;
-    const int first = first_held_line<PARTS>(job, at);
-    const bool mirrored = x.structure && !in_triangle(x.stored, first, step * STEP);
-    const bool along_k = Reader<PARTS>::runs_along_k(x) != mirrored;
-    double *start = member_of(&x, PARTS, at.member);
-    UNROLL for (int turn = 0; turn < STEP / WARP_SIZE; turn++) {
-        const int run = turn * WARP_SIZE + fresh_thread() % WARP_SIZE;
-        const int line = first + (along_k ? run / (STEP / RUN) : 0);
-        const int position = step * STEP + (along_k ? run % (STEP / RUN) * RUN : run);
-        if (line < held.count && position < job.rules.depth)
-            prefetch(entry_of(&x, PARTS, start, mirrored ? position : line, mirrored ? line : position));
+    const int last_line = held.count - 1 - first_line;
+    const auto line = [&](int i) { return min(lane_group() + (PARTS == 1 ? i * PATCH / 2 : 0), last_line); };
+    const auto share = [](int i) { return PARTS == 1 ? lane_share() : 2 * lane_share() + i; };
+    if ((step + 1) * STEP > job.rules.depth || (x.structure && first_line / STEP == step)) {
+        UNROLL for (int i = 0; i < 2; i++) {
+            UNROLL for (uint64_t &number : bits[i]) number = 0;
+            Reader<PARTS, true>(job, held_side(job), 0, first_line + line(i), member)
+                .load_singly(bits[i], step, share(i));
+        }
+        return;
+    }
+    const Strip<PARTS> strip(x, member, first_line, step);
+    UNROLL for (int i = 0; i < 2; i++) strip.load(bits[i], line(i), share(i));
+    if ((step + 2) * STEP <= job.rules.depth) strip.prefetch_next(last_line);
+    if (PARTS == 2 && strip.mirrored && x.structure == SUNZI_HERMITIAN) {
+        UNROLL for (int i = 1; i < 2 * GROUP; i += 2) bits[i / GROUP][i % GROUP] ^= (uint64_t)1 << 63;
     }
 }
 
@@ -161,23 +191,42 @@ SHARED_FN void add_products(Sums<PARTS> &sums, const job &job, int eight, const 
     }
 }
 
-// Returns whether the warp's patches passed in every step.
-template <int PARTS> SHARED_FN bool add_steps(Sums<PARTS> &sums, const job &job, square at, span steps) {
-    const rules &t = job.rules;
+// It stays in shared memory, since the registers are full.
+struct QuickTask : Slice {
+    square at;
+    span steps;
+    double *held_member;
+    const split_step *passing; // its step 0
+    int32_t entries, eights;   // that are written, and of the passing lines
+};
+
+template <int PARTS> SHARED_FN QuickTask describe_task(const job &job, uint32_t number) {
+    const uint32_t squares = square_count(&job);
     const int passing = 1 - held_side(job);
-    const int lines = job.side[passing].count - first_passing_line(job, at);
-    const int eights = min(ceil_div(lines, MMA_COLUMNS), SQUARE_FRAGMENTS / PARTS);
-    const split_step *ahead = split_step_at(&job, passing, at.member, first_passing_line(job, at), steps.first);
+    QuickTask task = {{number % squares, (int)(number / squares), local_slices(&job.rules, squares)}};
+    const square at = task.at = square_at(&job, task.index);
+    task.steps = slice_steps(&job, at, task.slice, task.slices);
+    task.entries = written_entries(&job, at.first[0], at.first[1], SQUARE / PARTS);
+    task.eights =
+        min(ceil_div(job.side[passing].count - first_passing_line(job, at), MMA_COLUMNS), SQUARE_FRAGMENTS / PARTS);
+    task.passing = split_step_at(&job, passing, at.member, first_passing_line(job, at), 0);
+    if (has_terms(&job)) task.held_member = member_of(&job.side[held_side(job)].matrix, PARTS, at.member);
+    return task;
+}
+
+// Returns whether the warp's patches passed in every step.
+template <int PARTS> SHARED_FN bool add_steps(Sums<PARTS> &sums, const job &job, const QuickTask &task) {
+    const rules &t = job.rules;
 #pragma unroll 1
-    for (int step = steps.first; step < steps.end; step++, ahead++) {
+    for (int step = task.steps.first; step < task.steps.end; step++) {
         uint64_t rows[2][GROUP];
-        load_rows<PARTS>(rows, job, at, step);
-        if (step + 1 < steps.end) prefetch_step<PARTS>(job, at, step + 1);
+        load_rows<PARTS>(rows, job, task.held_member, first_held_line<PARTS>(job, task.at), step);
         Held a;
-        a.split(0, rows[0], t.norm_bound);
-        Passing b(*ahead);
-        a.split(1, rows[1], t.norm_bound);
+        a.split<PARTS>(0, rows, t.norm_bound);
+        Passing b(task.passing[step]);
+        a.split<PARTS>(1, rows, t.norm_bound);
         const int32_t threshold = quick_threshold(t.precision, t.norm_bound, charged_positions(&t, step));
+        const int eights = task.eights;
 #pragma unroll 1
         for (int eight = 0; eight < eights; eight++) {
             double x[PARTS][MMA_SUMS];
@@ -187,6 +236,7 @@ template <int PARTS> SHARED_FN bool add_steps(Sums<PARTS> &sums, const job &job,
             }
             add_products(sums, job, eight, x);
         }
+        forget_loads();
     }
     return true;
 }
@@ -221,46 +271,44 @@ SHARED_FN void count_square(const job &job, square at, int entries) {
 }
 
 // No quick step gives NaN, so that marks a failure, and carries the news through the sum of the slices.
-template <int PARTS> SHARED_FN void do_task(Sums<PARTS> &sums, const job &job, Slice own) {
-    const square at = square_at(&job, own.index);
-    const int side = SQUARE / PARTS;
-    const int entries = written_entries(&job, at.first[0], at.first[1], side);
-    if (!entries) return;
+template <int PARTS> SHARED_FN void do_task(Sums<PARTS> &sums, const job &job, const QuickTask &task) {
     UNROLL for (int i = 0; i < Sums<PARTS>::COUNT / 2; i++) sums.pair(i) = {0, 0};
-    const bool has_lines = first_held_line<PARTS>(job, at) < job.side[held_side(job)].count;
-    if (has_lines && !add_steps(sums, job, at, slice_steps(&job, at, own.slice, own.slices))) sums[0] = NAN;
+    const bool has_lines = first_held_line<PARTS>(job, task.at) < job.side[held_side(job)].count;
+    if (has_lines && !add_steps(sums, job, task)) sums[0] = NAN;
+    forget_loads();
     const auto sum = [&](int i) -> double & { return sums[i]; };
     const auto is_last = [&](uint32_t counter, int blocks) {
         return arrives_last(job.control->arrivals + counter, blocks);
     };
-    if (!add_slices<Sums<PARTS>::COUNT, QUICK_THREADS>(job, own, sum, is_last)) return;
+    if (!add_slices<Sums<PARTS>::COUNT, QUICK_THREADS>(job, task, sum, is_last)) return;
     if (__syncthreads_or(exponent_of(double_bits(sums[0])) == NONFINITE_EXPONENT)) {
-        if (fresh_thread() == 0) job.hard_list[atomicAdd(&job.control->hard_tiles, 1)] = own.index;
+        if (fresh_thread() == 0) job.hard_list[atomicAdd(&job.control->hard_tiles, 1)] = task.index;
         return;
     }
-    write_square(sums, job, at, entries == side * side);
-    if (fresh_thread() == 0) count_square(job, at, entries);
+    write_square(sums, job, task.at, task.entries == SQUARE / PARTS * SQUARE / PARTS);
+    if (fresh_thread() == 0) count_square(job, task.at, task.entries);
 }
 
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     __shared__ Sums<PARTS> sums;
+    __shared__ QuickTask task;
     if (!begin(job.preamble, SUNZI_STAGE_MULTIPLY)) return;
-    const uint32_t squares = (uint32_t)job.product.batch * squares_along(&job, 0) * squares_along(&job, 1);
-    const int slices = local_slices(&job.rules, squares);
+    const auto tasks = [&] { return square_count(&job) * local_slices(&job.rules, square_count(&job)); };
 #pragma unroll 1
-    for (uint32_t task = blockIdx.x; task < squares * slices; task += gridDim.x)
-        do_task(sums, job, {task % squares, (int)(task / squares), slices});
+    for (uint32_t number = blockIdx.x; number < tasks(); number += gridDim.x) {
+        __syncthreads();
+        if (fresh_thread() == 0) task = describe_task<PARTS>(job, number);
+        __syncthreads();
+        if (task.entries) do_task(sums, job, task);
+    }
 }
 
-#ifndef QUICK_BLOCKS
-#define QUICK_BLOCKS 2
-#endif
-
 // Turing never goes by digits.
-KERNEL(quick_real, QUICK_THREADS, QUICK_BLOCKS) {
+KERNEL(quick_real, QUICK_THREADS, QUICK_BLOCKS_TOGETHER) {
     if (!ON_TURING) multiply<1>(job);
 }
 
-KERNEL(quick_complex, QUICK_THREADS, QUICK_BLOCKS) {
+// On sm_120 the last block would make it spill.
+KERNEL(quick_complex, QUICK_THREADS, QUICK_BLOCKS_TOGETHER - (__CUDA_ARCH__ >= 1200)) {
     if (!ON_TURING) multiply<2>(job);
 }

@@ -204,7 +204,7 @@ SHARED_FN void add_diagonal_singly(const job &job, tile t, int left, double *ter
 // Turing has no shared memory beside the buffers, so the task is posted in them. One more barrier keeps it from its own
 // copies.
 SHARED_FN int claim_fp64_task(const job &job, void *buffers) {
-    const uint32_t claimed = claim(&job.control->counters.next_hard_task, *(uint32_t *)buffers);
+    const uint32_t claimed = claim(&job.control->counters.next_fp64_task, *(uint32_t *)buffers);
     __syncthreads();
     return (int)claimed;
 }
@@ -212,15 +212,15 @@ SHARED_FN int claim_fp64_task(const job &job, void *buffers) {
 template <int PARTS> SHARED_FN void multiply(const job &job) {
     extern __shared__ __align__(128) double buffers[];
     if (!begin(job.preamble, SUNZI_STAGE_FP64)) return;
-    if (!job.control->hard_tiles) return;
+    if (!hard_count(&job, TO_FP64)) return;
     const int slices = job.control->fp64_slices;
-    const int portions = (int)job.control->hard_tiles * PARTS;
+    const int portions = (int)hard_count(&job, TO_FP64) * PARTS;
 
     // Portions vary fastest, so that the blocks in flight share their operands in L2.
     for (int index; (index = claim_fp64_task(job, buffers)) < portions * slices;) {
         const int slice = index / portions;
         const int portion = index - slice * portions;
-        const tile t = hard_tile(&job, portion / PARTS);
+        const tile t = hard_tile(&job, TO_FP64, portion / PARTS);
         const int left = t.belt[1] * TILE + portion % PARTS * TILE / 2;
         if (left >= job.side[1].count || !tile_entries(&job, t)) continue;
         Sums sums = {};

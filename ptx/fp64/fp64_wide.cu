@@ -11,7 +11,7 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     const sunzi_product &p = job.product;
     const scalars s = read_scalars(&p);
     for (uint32_t index = blockIdx.x; index < job.control->hard_tiles * PORTIONS; index += gridDim.x) { // at most 2^30
-        const tile t = hard_tile(&job, index / PORTIONS);
+        const tile t = hard_tile(&job, TO_FP64, index / PORTIONS);
         const int portion = index % PORTIONS;
         const int row = t.belt[0] * TILE + portion % (TILE / ROWS) * ROWS + threadIdx.x % ROWS;
         const int column = t.belt[1] * TILE + portion / (TILE / ROWS) * (THREADS / ROWS) + threadIdx.x / ROWS;

@@ -72,12 +72,15 @@ ACTION_KERNEL(cushioning, cushioning, THREADS, 4) {
         const int member = square / (order * order);
         const int down = square % order;
         const int across = square / order % order;
-        uint32_t least = UINT32_MAX;
-        UNROLL for (int first = 0; first < SIDE; first += THREADS / SIDE) {
-            const int near = threadIdx.x % SIDE;
-            const int far = first + threadIdx.x / SIDE;
-            least = min(least, cushion_word(&action, member, down * SIDE + (along_rows ? far : near),
-                                            across * SIDE + (along_rows ? near : far)));
+        double *start = member_of(&x.at, parts_of_view(&x), member);
+        uint32_t least = GREATEST_WORD;
+        if (across <= down) {
+            UNROLL for (int first = 0; first < SIDE; first += THREADS / SIDE) {
+                const int near = threadIdx.x % SIDE;
+                const int far = first + threadIdx.x / SIDE;
+                least = min(least, cushion_word(&x, start, down * SIDE + (along_rows ? far : near),
+                                                across * SIDE + (along_rows ? near : far)));
+            }
         }
         least = warp_min(least);
         if (leads_warp()) of_warp[threadIdx.x / WARP_SIZE] = least;

@@ -42,7 +42,8 @@ struct clear {
     int64_t count;
 };
 
-// Each of `cushions` becomes at most the least magnitude that the triangle has in its square, or the greatest double.
+// Each of `cushions` becomes at most the least magnitude that the lower triangle has in its square, or the greatest
+// double.
 struct cushioning {
     struct sunzi_view triangle, cushions;
 };
@@ -80,13 +81,16 @@ SHARED_FN void invert_tau_entry(const struct invert_tau *x, int member, int row,
                is_zero_value(tau) ? value_of(INFINITY, 0) : reciprocal_of(parts_of_view(&x->tau), tau));
 }
 
-// The upper word of an entry's greater part. These order as the magnitudes do.
-SHARED_FN uint32_t cushion_word(const struct cushioning *x, int member, int row, int column) {
-    enum { GREATEST_WORD = 0x7fefffff };
-    if (!is_kept(&x->triangle, row, column)) return GREATEST_WORD;
-    const struct value entry = read_view(&x->triangle, member, row, column);
-    const int word = max_int((int)upper_size(double_bits(entry.re)), (int)upper_size(double_bits(entry.im)));
-    return (uint32_t)min_int(word, GREATEST_WORD);
+enum { GREATEST_WORD = 0x7fefffff };
+
+// The upper word of an entry's greater part. These order as the magnitudes do. In a square that is not above the
+// diagonal, a place outside the triangle stands for another of the square's, so that no load needs a branch.
+SHARED_FN uint32_t cushion_word(const struct sunzi_view *x, double *member, int row, int column) {
+    const int parts = parts_of_view(x);
+    row = min_int(row, (int)x->rows - 1);
+    const double *entry = entry_of(&x->at, parts, member, row, min_int(column, row));
+    const double other = entry[column < row ? parts - 1 : 0]; // the diagonal is real
+    return (uint32_t)max_int((int)upper_size(double_bits(entry[0])), (int)upper_size(double_bits(other)));
 }
 
 SHARED_FN void write_cushion(const struct cushioning *x, int member, int down, int across, uint32_t word) {

@@ -115,9 +115,22 @@ SHARED_FN const uint32_t *quad_mask(const struct job *job, struct tile tile) {
     return skips_slabs(job) ? mask_of_quad(job, tile) : NULL;
 }
 
+// The hard tiles that one of their two kernels takes. A triage makes a list for each, after the list of them all.
+SHARED_FN uint32_t hard_count(const struct job *job, int destination) {
+    return job->rules.triages ? job->control->counters.triaged[destination] : job->control->hard_tiles;
+}
+
+SHARED_FN uint32_t *hard_list_for(const struct job *job, int destination) {
+    return job->hard_list + (job->rules.triages ? (size_t)(1 + destination) * job->tile_count : 0);
+}
+
+SHARED_FN size_t hard_list_length(const struct job *job) {
+    return (size_t)job->tile_count * (job->rules.triages ? 1 + DESTINATIONS : 1);
+}
+
 // In FP64 every tile is hard, and there is no list.
-SHARED_FN struct tile hard_tile(const struct job *job, uint32_t index) {
-    return tile_at(job, job->method == SUNZI_IN_FP64 ? index : job->hard_list[index]);
+SHARED_FN struct tile hard_tile(const struct job *job, int destination, uint32_t index) {
+    return tile_at(job, job->method == SUNZI_IN_FP64 ? index : hard_list_for(job, destination)[index]);
 }
 
 // The first of `slabs` whose bit is set, or with `flip` of all ones, clear. Their end if there is none.

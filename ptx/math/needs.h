@@ -167,7 +167,7 @@ SHARED_FN int magnitude_plane(const struct scheme *s, int side, int product, int
     return s->paired ? segment ^ (side ? product : 0) : component_of(s, side, product);
 }
 
-// For the log: a settled tile's multiply-adds. The local path counts those of its own tiles.
+// For the log: the multiply-adds of a tile by residues or in FP64. The local path counts its own.
 struct tile_terms {
     uint64_t done, skipped;
 };
@@ -175,7 +175,7 @@ struct tile_terms {
 SHARED_FN struct tile_terms terms_of_tile(const struct job *job, struct tile tile, bool hard) {
     const struct span all = tile_positions(job, tile);
     const uint32_t *mask = !hard ? quad_mask(job, tile) : falls_back_wide(&job->rules) ? NULL : tile_mask(job, tile);
-    const uint64_t entries = hard && job->rules.hard_by_digits ? 0 : (uint64_t)tile_entries(job, tile);
+    const uint64_t entries = (uint64_t)tile_entries(job, tile);
     const int live = live_positions(mask, all);
     const struct tile_terms terms = {entries * (uint32_t)live, entries * (uint32_t)(all.end - all.first - live)};
     return terms;

@@ -14,6 +14,7 @@ struct rules {
     int32_t pass_price;      // of splitting and reconstructing a tile for one product: see ptx/math/choice.h
     int32_t deepest_level;   // of the local path, or 0 if it may not be used
     int32_t multiprocessors; // of the whole card
+    int32_t long_slots;      // the most tasks that the local path cuts a long k into
     float usual_error;       // the rms to stay under, in units of u |A||B|
     bool fixed;              // use `most` moduli and certify nothing
     bool norm_bound;         // certify against the norms of an entry's lines, not against its terms
@@ -21,6 +22,7 @@ struct rules {
     bool hard_by_digits;     // hard tiles take the local path, and not the FP64 kernel
     bool refines;            // slabs may be skipped, and spikes masked
     bool sounds;             // the product is large enough that soundings may spare it a pass
+    bool triages;            // those that seem hopeless there take the FP64 kernel after all
     bool may_be_real;        // the real local kernel is queued too, for a complex product with no imaginary parts
     bool gives_up;           // FP64 is fast, so a check runs only if soundings say that it would pay
 };

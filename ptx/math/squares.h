@@ -10,7 +10,7 @@
 enum { SQUARE = 64, PATCH = 16 };
 
 // In the quick kernel, a warp takes a row of patches.
-enum { QUICK_THREADS = SQUARE / PATCH * WARP_SIZE };
+enum { QUICK_THREADS = SQUARE / PATCH * WARP_SIZE, QUICK_BLOCKS_TOGETHER = 3 };
 
 // A plane holds one digit of both sides. The tables after the planes are small.
 enum { LOCAL_PLANE_BYTES = 2 * SQUARE * STEP, LOCAL_SHARED_BYTES = DEEPEST_LEVEL * LOCAL_PLANE_BYTES + 2048 };
@@ -32,7 +32,7 @@ SHARED_FN uint32_t squares_in_tiles(const struct rules *t, uint32_t tiles) {
 
 // On its own the path takes all of D. After the residues it takes their hard tiles.
 SHARED_FN uint32_t square_count(const struct job *job) {
-    if (job->method == SUNZI_BY_RESIDUES) return squares_in_tiles(&job->rules, job->control->hard_tiles);
+    if (job->method == SUNZI_BY_RESIDUES) return squares_in_tiles(&job->rules, hard_count(job, TO_DIGITS));
     return (uint32_t)job->product.batch * squares_along(job, 0) * squares_along(job, 1);
 }
 
@@ -43,7 +43,7 @@ SHARED_FN struct square square_at(const struct job *job, uint32_t index) {
     if (job->method == SUNZI_BY_RESIDUES) {
         const uint32_t across = TILE / SQUARE * job->rules.parts;
         const uint32_t within = index % (across * across);
-        const struct tile tile = hard_tile(job, index / (across * across));
+        const struct tile tile = hard_tile(job, TO_DIGITS, index / (across * across));
         const struct square square = {
             tile.member,
             {tile.belt[0] * TILE + (int)(within % across) * side, tile.belt[1] * TILE + (int)(within / across) * side}};
@@ -72,7 +72,7 @@ SHARED_FN int local_slices(const struct rules *t, uint32_t squares) {
     if (!squares || squares > LOCAL_SLOTS) return 1;
     const int steps = ceil_div(t->depth, STEP);
     const int short_ones = min_int(LOCAL_SLOTS / 2 / (int)squares, steps);
-    const int long_ones = min_int(LOCAL_SLOTS / (int)squares, steps / LONG_SLICE_STEPS);
+    const int long_ones = min_int(t->long_slots / (int)squares, steps / LONG_SLICE_STEPS);
     const int balanced = 1 << (32 - leading_zeros((uint32_t)(SLICES_A_STEP * steps))) / 2; // about the square root
     const int wanted = max_int(min_int(max_int(short_ones, long_ones), min_int(balanced, MOST_LOCAL_SLICES)), 1);
     return ceil_div(steps, ceil_div(steps, wanted));
@@ -144,6 +144,27 @@ SHARED_FN bool is_hopeless(int in_fp64, int patches) { return 2 * in_fp64 >= pat
 SHARED_FN int unchecked_steps(int hopeless) {
     enum { MOST_HOPELESS = 4 };
     return hopeless < 2 ? 0 : 1 << (2 * min_int(hopeless, MOST_HOPELESS) - 3);
+}
+
+// A triage checks so many steps of a tile's first square, and leaves the tile to the FP64 kernel if all are hopeless.
+enum { TRIAGED_STEPS = 4 };
+
+SHARED_FN struct square first_square(struct tile tile) {
+    const struct square square = {tile.member, {tile.belt[0] * TILE, tile.belt[1] * TILE}};
+    return square;
+}
+
+// They are spread over the live steps. Negative if there is none to take.
+SHARED_FN int triaged_step(const struct job *job, struct tile tile, int sample) {
+    enum { STEPS = SLAB / STEP };
+    const struct square square = first_square(tile);
+    struct span steps = slice_steps(job, square, 0, 1);
+    steps.first = next_live_step(job, square, steps);
+    if (steps.first >= steps.end || !skips_slabs(job)) return -1;
+    const int last_slab = last_live_slab(tile_mask(job, tile), span_of(0, ceil_div(steps.end, STEPS)));
+    const int length = min_int((last_slab + 1) * STEPS, steps.end) - steps.first;
+    return next_live_step(job, square,
+                          span_of(steps.first + (2 * sample + 1) * length / (2 * TRIAGED_STEPS), steps.end));
 }
 
 // The exponent that a square's steps may each measure their errors against. Those add up like a random walk.

@@ -50,8 +50,6 @@ template <int PLANES, int WORDS> struct Residues {
     static constexpr int EIGHTS = PLANES / MMA_PLANES;
     uint32_t a[WORDS / 2][EIGHTS][MMA_WORDS];
 
-    Residues() = default;
-
     // `from` is in the lane's first plane. Planes past the last are zero.
     __device__ Residues(const uint8_t *from, int planes) {
         const int left = planes - sharer();

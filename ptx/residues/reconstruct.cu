@@ -13,11 +13,21 @@ constexpr int ROUND_BYTES = THREADS * ENTRIES;
 constexpr int ROUNDS = SECTION_BYTES / ROUND_BYTES; // each is two columns on from the last
 static_assert(THREADS == 256 && ROUNDS == 4, "a section must follow word_row() and word_column()");
 
+SHARED_FN tile parcel_tile(const job &job, uint32_t index) {
+    const uint32_t rows = job.parcel.belts[0];
+    const uint32_t columns = job.parcel.belts[1];
+    return {int(index / rows / columns), {int(index % rows), int(index / rows % columns)}};
+}
+
+SHARED_FN uint32_t parcel_tiles(const job &job) {
+    return job.parcel.members * job.parcel.belts[0] * job.parcel.belts[1];
+}
+
 // Adds the slices of k into slot 0.
 KERNEL(add_slices, THREADS, 4) {
     if (!begin(job.preamble, SUNZI_STAGE_RECONSTRUCT)) return;
     const scheme how = job.control->scheme;
-    const int moduli = stored_moduli(job);
+    const int moduli = parcel_moduli(&job);
     const int planes = moduli * how.products;
     const int slots = job.parcel.first_slot + job.parcel.slices;
     constexpr int PIECES = TILE_BYTES / PIECE_BYTES / THREADS;
@@ -192,7 +202,7 @@ SHARED_FN void reconstruct_section(const job &job, const Decision &decision, til
 }
 
 template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Decision &decision) {
-    const int moduli = stored_moduli(job);
+    const int moduli = parcel_moduli(&job);
     if (!moduli) return;
     if (threadIdx.x == THREADS - 1) {
         const sunzi_product &p = job.product;
@@ -214,7 +224,7 @@ template <int PARTS, bool PAIRED> SHARED_FN void reconstruct(const job &job, Dec
 
 // A block goes over the sections that it has just written.
 template <int PARTS> SHARED_FN void correct(const job &job, const Decision &decision) {
-    const int moduli = stored_moduli(job);
+    const int moduli = parcel_moduli(&job);
     if (!moduli || !job.control->found.masked) return;
     __syncthreads();
     for (uint32_t index = blockIdx.x; index < parcel_tiles(job) * SECTIONS; index += gridDim.x) {

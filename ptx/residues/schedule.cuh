@@ -17,30 +17,6 @@ SHARED_FN bool takes_residues(const job &job, int member, int row_belt, int colu
     return job.needs[tile_index(&job, p.first_member + member, row_belt, column_belt)] - 1U < (uint32_t)most;
 }
 
-SHARED_FN tile parcel_tile(const job &job, uint32_t index) {
-    const uint32_t rows = job.parcel.belts[0];
-    const uint32_t columns = job.parcel.belts[1];
-    return {int(index / rows / columns), {int(index % rows), int(index / rows % columns)}};
-}
-
-SHARED_FN uint32_t parcel_tiles(const job &job) {
-    return job.parcel.members * job.parcel.belts[0] * job.parcel.belts[1];
-}
-
-// The short kernel's registers hold the residues of so many moduli, whose sums have one of two lengths.
-constexpr int SHORT_MODULI = 16;
-
-// Whether the short kernel multiplies and reconstructs the parcel. It takes only data that was settled at a glance.
-SHARED_FN bool goes_short(const job &job) {
-    if (!job.parcel.is_short) return false;
-    const control &c = *job.control;
-    const basis &b = BASES[c.scheme.paired][c.moduli];
-    return b.most_moduli == SHORT_MODULI && c.scheme.paired == job.product.is_complex && !c.found.skips;
-}
-
-// The modulus count for the kernels that pass residues through memory, or 0 if they have nothing to do.
-SHARED_FN int stored_moduli(const job &job) { return goes_short(job) ? 0 : parcel_moduli(&job); }
-
 // One block lists the units that hold a live tile.
 SHARED_FN void list_units(const job &job, int most) {
     __shared__ uint32_t in_warp[WARPS];
@@ -164,7 +140,7 @@ struct Products {
     bool skips;
 
     __device__ Products(const job &job)
-        : how(job.control->scheme), moduli(stored_moduli(job)), skips(job.control->found.skips) {
+        : how(job.control->scheme), moduli(parcel_moduli(&job)), skips(job.control->found.skips) {
         units = moduli ? job.control->units : 0;
     }
 

@@ -147,6 +147,13 @@ static double unsorted_kernel(const struct spot *s) {
     return exp(-120 * fabs(place_of(s->line) - place_of(s->position)));
 }
 
+double hopeless_above_steep(const struct spot *s) {
+    enum { BELT = 128 };
+    if (s->part && s->parameter) return 0;
+    if (s->side || s->line < BELT) return ldexp(level(s), s->position % 2 == s->line % 2 ? -200 : 0);
+    return ldexp(level(s), s->position % 2 ? -200 : 0);
+}
+
 // clang-format off
 #define FAMILY(name) {#name, name}
 const struct family FAMILIES[] = {

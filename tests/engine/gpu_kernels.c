@@ -65,35 +65,21 @@ static void sides_split_ahead(void **state) {
     }
 }
 
-static struct sunzi_tuning fused(enum sunzi_method method) {
-    struct sunzi_tuning tuning = by(method);
-    tuning.fuses = true;
+static struct sunzi_tuning quickly(void) {
+    struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
+    tuning.acts_large = true;
     return tuning;
 }
 
 // With one round of slices and with two, a triangle of D, and squares that are left to the local kernel.
 static void quick_squares(void **state) {
     (void)state;
-    check_shapes(fused(SUNZI_BY_DIGITS), 800);
+    check_shapes(quickly(), 800);
     for (int i = 0; i < 12; i++) {
         const char *family = i % 3 ? "normal" : "nonfinite";
-        check((struct recipe){family, 140, 140, 130, 1, i % 2, true, i < 6, 1 + i / 2 % 2, .seed = i},
-              fused(SUNZI_BY_DIGITS));
-        check((struct recipe){family, i < 6 ? 9 : 70, i < 6 ? 70 : 9, 3000, 1, i % 2, true, .seed = i},
-              fused(SUNZI_BY_DIGITS));
+        check((struct recipe){family, 140, 140, 130, 1, i % 2, true, i < 6, 1 + i / 2 % 2, .seed = i}, quickly());
+        check((struct recipe){family, i < 6 ? 9 : 70, i < 6 ? 70 : 9, 3000, 1, i % 2, true, .seed = i}, quickly());
     }
-}
-
-static void short_products(void **state) {
-    (void)state;
-    check_shapes(fused(SUNZI_BY_RESIDUES), 900);
-    for (int i = 0; i < 12; i++) {
-        struct sunzi_tuning tuning = fused(SUNZI_BY_RESIDUES);
-        tuning.moduli = i < 8 ? 9 + i : 0;
-        check((struct recipe){"normal", 290, 290, 128 - 9 * i, 1 + i / 10, i % 2, true, i % 4 > 1, i % 3, .seed = i},
-              tuning);
-    }
-    check((struct recipe){"normal", 1400, 1100, 20, .seed = 1}, fused(SUNZI_BY_RESIDUES));
 }
 
 static void shapes_by_the_best_method(void **state) {
@@ -157,7 +143,7 @@ static void every_family_by_digits(void **state) {
             struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
             tuning.precision = seed % 7 == 0 ? 24 : seed % 7 == 1 ? 40 : 53;
             tuning.norm_bound = seed % 9 == 0;
-            tuning.fuses = seed % 3 == 0;
+            tuning.acts_large = seed % 3 == 0;
             const int batch = i < 2 ? 1 : 130;
             check((struct recipe){family->name, 70 / (1 + i), i < 2 ? 45 : 2, 195 - 2 * i, batch, i % 2, true,
                                   .seed = seed},
@@ -235,7 +221,7 @@ static void structured_operands(void **state) {
             struct sunzi_tuning tuning = with_break_even(i < 8 ? 400 : 1);
             tuning.precision = i == 15 ? 80 : tuning.precision;
             check(structured(family, i % 3 ? 270 : 390, 9, i, structure), tuning);
-            tuning = i % 3 == 1 ? by(SUNZI_BY_DIGITS) : fused(SUNZI_BY_DIGITS);
+            tuning = i % 3 == 1 ? by(SUNZI_BY_DIGITS) : quickly();
             tuning.norm_bound = i % 3 == 2;
             check(structured(family, 150, 9, i, structure), tuning);
         }
@@ -304,21 +290,26 @@ static void covariances_on_their_cushions(void **state) {
     }
 }
 
-static double real_and_hard(const struct spot *s) { return s->part ? 0 : family_named("unsorted_kernel")->entry(s); }
-
-// With many members no square is sliced, so that steps go unchecked. The long product is real at heart.
+// With many members no square is sliced, so that steps go unchecked.
 static void hopeless_steps(void **state) {
     (void)state;
     need_gpu();
     for (int i = 0; i < 4; i++)
-        check((struct recipe){"unsorted_kernel", 20, 18, 450, 130, i % 2, true, .seed = i},
+        check((struct recipe){"unsorted_kernel", 9, 17, 450, 130, i % 2, true, .seed = i},
               by(i < 2 ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES));
-    for (int i = 0; i < 2; i++) {
+}
+
+// The last products are real at heart.
+static void triaged_tiles(void **state) {
+    (void)state;
+    need_gpu();
+    for (int i = 0; i < 6; i++) {
         struct problem problem =
-            make_problem((struct recipe){"constant", 70, 20, 1 << 16, .is_complex = true, .awkward = true, .seed = i});
+            make_problem((struct recipe){"constant", TILE + 20, 20, 600, 1, i >= 2, true, .seed = i});
         struct sunzi_tuning tuning = default_tuning();
-        tuning.max_moduli = i ? 16 : 24;
-        refill(&problem, real_and_hard, i, 0);
+        tuning.acts_large = true;
+        refill(&problem, hopeless_above_steep, i, i >= 4);
+        if (i % 2) *element(&problem, 0, 3, 7) = 0x1p1023;
         check_problem(problem, tuning);
     }
 }
@@ -461,7 +452,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(shapes_by_digits),
         cmocka_unit_test(sides_split_ahead),
         cmocka_unit_test(quick_squares),
-        cmocka_unit_test(short_products),
         cmocka_unit_test(shapes_by_the_best_method),
         cmocka_unit_test(shapes_with_no_scan),
         cmocka_unit_test(shapes_in_double_double),
@@ -481,6 +471,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(cholesky_factors),
         cmocka_unit_test(covariances_on_their_cushions),
         cmocka_unit_test(hopeless_steps),
+        cmocka_unit_test(triaged_tiles),
         cmocka_unit_test(many_tiles),
         cmocka_unit_test(each_of_two_passes),
         cmocka_unit_test(long_k),

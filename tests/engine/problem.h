@@ -23,6 +23,10 @@ struct family {
 extern const struct family FAMILIES[]; // ends with a null name
 const struct family *family_named(const char *name);
 
+// Both belts of A make hard tiles. Digits are hopeless for the first, and do for the second. With a parameter, there
+// are no imaginary parts.
+double hopeless_above_steep(const struct spot *s);
+
 struct recipe { // NOLINT(clang-analyzer-optin.performance.Padding): the order suits initialisers
     const char *family;
     int m, n, k, batch; // a batch of 0 is 1

@@ -135,6 +135,22 @@ static void a_call_that_other_streams_starve_is_left_to_native(int automatic) {
     REQUIRE(taken > 1 && taken < STREAMS);
 }
 
+// A launch more than the driver queues would block the host, and with it whatever these streams wait for.
+static void calls_on_waiting_streams_fit_the_drivers_queue(int card) {
+    enum { STREAMS = 6, DRIVERS_QUEUE = 1021 };
+    mock.card_bytes = (card ? 130 : 72) * GIB;
+    tuning.workspace = (card ? 35 : 20) * GIB;
+    tuning.auto_workspace = tuning.mma_only = true;
+    tuning.break_even = 450;
+    tuning.rates.fp64 = 2e12;
+    for (int i = 0; i < STREAMS; i++) {
+        mock_hold(stream_number(i));
+        mock.launches = 0;
+        granted(4L * LARGE, stream_number(i));
+        REQUIRE(mock.launches < DRIVERS_QUEUE && (i || mock.launches <= forecast_of(4L * LARGE).launches));
+    }
+}
+
 static void without_pools_plain_allocations_pass_from_call_to_call(int unused) {
     (void)unused;
     mock.is_virtual_gpu = true;
@@ -223,6 +239,7 @@ int main(int argc, char **argv) {
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
         SCENARIO(small_parcels_are_weighed_against_native, 1),
         SCENARIO(a_call_that_other_streams_starve_is_left_to_native, 2),
+        SCENARIO(calls_on_waiting_streams_fit_the_drivers_queue, 2),
         SCENARIO(without_pools_plain_allocations_pass_from_call_to_call, 1),
         SCENARIO(an_offer_that_comes_to_nothing_holds_nothing, 1),
         SCENARIO(idle_memory_returns_within_two_seconds, 1),

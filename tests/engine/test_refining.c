@@ -306,25 +306,22 @@ static void soundings_give_up_only_on_hopeless_data(void **state) {
         if (!sounded(hopeful[round / 2], round % 2).moduli) fail_msg("%s was given up", hopeful[round / 2]);
 }
 
-// The terms that matter lie far under the lines' norms, so the tile is hard.
-static double real_and_hard(const struct spot *s) {
-    const bool peaks = s->position == (s->side ? s->depth - 1 : 0);
-    if (s->part) return s->parameter && peaks && !s->line && !s->side ? 1 : 0;
-    const int along = s->side ? s->depth - 1 - s->position : s->position;
-    return ldexp(random_fraction(s->random) - 0.5, -(along + 40 * s->line) % s->depth / 64);
-}
-
-// One imaginary part, or a number that is not finite, makes the product complex after all.
-static void a_real_product_stored_as_complex_has_real_hard_tiles(void **state) {
+// One imaginary part, or a number that is not finite, makes a product complex after all.
+static void a_triage_leaves_fp64_only_the_hopeless_tiles(void **state) {
     (void)state;
-    enum { DEPTH = 1 << 16 };
-    for (int round = 0; round < 3; round++) {
+    enum { ROWS = TILE + 2, COLUMNS = 2, DEPTH = 300 };
+    struct sunzi_tuning tuning = default_tuning();
+    tuning.acts_large = true;
+    for (int round = 0; round < 4; round++) {
         struct problem problem =
-            make_problem((struct recipe){"constant", 3, 2, DEPTH, .is_complex = true, .awkward = true, .seed = round});
-        refill(&problem, real_and_hard, round, round == 1);
-        if (round == 2) *element(&problem, 1, 1, 5) = INFINITY;
-        assert_int_equal(control_of(&problem, default_tuning()).found.is_real, round == 0);
-        assert_true(expect_the_promise("real and hard", &problem, default_tuning()).local_terms);
+            make_problem((struct recipe){"constant", ROWS, COLUMNS, DEPTH, 1, round > 0, true, .seed = round});
+        refill(&problem, hopeless_above_steep, round, true);
+        if (round == 2) element(&problem, 0, TILE, 4)[1] = 1;
+        if (round == 3) *element(&problem, 0, 5, 5) = INFINITY;
+        assert_int_equal(control_of(&problem, tuning).found.is_real, round == 1);
+        const struct sunzi_outcome outcome = expect_the_promise("hopeless above steep", &problem, tuning);
+        assert_int_equal(outcome.fp64_terms, TILE * COLUMNS * DEPTH);
+        assert_int_equal(outcome.local_terms, (ROWS - TILE) * COLUMNS * DEPTH);
         free(problem.memory);
     }
 }
@@ -345,7 +342,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(only_a_large_product_has_room_for_every_modulus),
         cmocka_unit_test(complex_data_reaches_as_far_as_real),
         cmocka_unit_test(soundings_give_up_only_on_hopeless_data),
-        cmocka_unit_test(a_real_product_stored_as_complex_has_real_hard_tiles),
+        cmocka_unit_test(a_triage_leaves_fp64_only_the_hopeless_tiles),
     };
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -40,7 +40,7 @@ static struct sunzi_product product_in(const struct sunzi_request *request) {
 // A call takes 1 ms, and a byte of workspace for each entry of A.
 struct sunzi_forecast sunzi_predict(const struct sunzi_request *request, const struct sunzi_tuning *tuning) {
     size_t bytes = (size_t)(product_in(request).m * product_in(request).k);
-    return (struct sunzi_forecast){bytes <= tuning->workspace ? SUNZI_OK : SUNZI_NO_MEMORY, 1e-3, bytes, bytes, 0};
+    return (struct sunzi_forecast){bytes <= tuning->workspace ? SUNZI_OK : SUNZI_NO_MEMORY, 1e-3, bytes, bytes, 0, 1};
 }
 
 struct sunzi_ticket {
