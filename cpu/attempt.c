@@ -14,8 +14,9 @@
 // Seconds. A pause costs the operands a second crossing, so a profiler's steady signals are kept waiting ever longer.
 static const double FIRST_PATIENCE = 0.05, MOST_PATIENCE = 0.8;
 
-static atomic_bool has_started;   // CUDA
-static atomic_bool lacks_kernels; // which is found only after memory has been pinned and filled
+static atomic_bool has_started; // CUDA
+// Why the kernels cannot be used, if so. That is found only after memory has been pinned and filled.
+static _Atomic(enum sunzi_reason) kernels_objection = SUNZI_REASONS;
 
 // These are read at the first call that is not small.
 static struct cpu_host host;
@@ -64,9 +65,9 @@ static bool decide(struct cpu_attempt *attempt) {
     has_started = true;
     const struct sunzi_device *device = device_of_process();
     const struct sunzi_card *card = device ? sunzi_card_of(device) : NULL;
-    attempt->reason = card ? SUNZI_REASON_NO_KERNEL : SUNZI_REASON_NO_DRIVER;
+    attempt->reason = card ? kernels_objection : SUNZI_REASON_NO_DRIVER;
     if (!card) sunzi_warn_of_load_failure();
-    if (!card || lacks_kernels) return false;
+    if (attempt->reason != SUNZI_REASONS) return false;
     const struct cpu_rates rates = cpu_rates_of(card->user, &host, attempt->blas_threads);
     const struct cpu_verdict verdict = cpu_decide(card, &rates, attempt->call);
     attempt->reason = verdict.reason;
@@ -90,8 +91,8 @@ static enum sunzi_reason why_unfinished(const struct cpu_offload *offload) {
 }
 
 static void note_failure(enum sunzi_reason reason) {
-    if (reason == SUNZI_REASON_NO_KERNEL) {
-        lacks_kernels = true;
+    if (reason == SUNZI_REASON_NO_KERNEL || reason == SUNZI_REASON_SELF_TEST) {
+        kernels_objection = reason;
         sunzi_warn_of_load_failure();
     }
     static atomic_flag warned = ATOMIC_FLAG_INIT;

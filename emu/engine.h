@@ -1,5 +1,5 @@
 // The engine as its callers see it. Every function is thread-safe and prints nothing. None waits for the GPU, but
-// sunzi_run on an operation that looks at its data.
+// for the self-test, and in sunzi_run on an operation that looks at its data.
 #ifndef SUNZI_EMU_ENGINE_H
 #define SUNZI_EMU_ENGINE_H
 
@@ -10,15 +10,17 @@
 // After any status but SUNZI_OK and SUNZI_BROKEN, the caller may still forward the call.
 enum sunzi_status {
     SUNZI_OK,
-    SUNZI_NO_DRIVER,    // no usable libcuda, device or context, as in the child of a fork
-    SUNZI_NO_KERNEL,    // the kernels do not load in this context; sunzi_load_failure() says why
-    SUNZI_CAPTURE,      // the stream is being captured, and the graph cannot take the call
-    SUNZI_NO_MEMORY,    // not even the smallest parcels fit, or those that do would lose to native FP64
-    SUNZI_TOO_LARGE,    // more tiles than the kernels can index
-    SUNZI_DRIVER_ERROR, // a driver call failed
-    SUNZI_FAULT,        // a plan failed its own check
-    SUNZI_BROKEN,       // a driver call failed after a part of what the call reads was overwritten
-    SUNZI_DECLINED,     // the data did not suit, or the result failed its check; the findings say which
+    SUNZI_NO_DRIVER,     // no usable libcuda, device or context, as in the child of a fork
+    SUNZI_NO_KERNEL,     // the kernels do not load in this context; sunzi_load_failure() says why
+    SUNZI_CAPTURE,       // the stream is being captured, and the graph cannot take the call
+    SUNZI_NO_MEMORY,     // not even the smallest parcels fit, or those that do would lose to native FP64
+    SUNZI_TOO_LARGE,     // more tiles than the kernels can index
+    SUNZI_DRIVER_ERROR,  // a driver call failed
+    SUNZI_FAULT,         // a plan failed its own check
+    SUNZI_BROKEN,        // a driver call failed after a part of what the call reads was overwritten
+    SUNZI_DECLINED,      // the data did not suit, or the result failed its check; the findings say which
+    SUNZI_WRONG_KERNELS, // they failed the self-test; sunzi_load_failure() says where
+    SUNZI_UNTESTED,      // the self-test has not had the time or the memory to finish, and a later call will try again
 };
 
 // A card as the driver describes it. The pointers that the functions below give stay valid for good.
@@ -43,8 +45,12 @@ const struct sunzi_device *sunzi_device_current(void);
 // Loads the kernels as a first call would, in the card's primary context, which it makes current and keeps.
 enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device);
 
-// Why the driver, or most recently the kernels, did not load, as a clause for the user. Null if neither has failed, or
-// if the machine has no driver or no card. The text stays valid for good.
+// Loads them likewise, and runs the self-test whatever the cache says. The cache gets the result. `*last_case` names
+// the case at which it stopped, or is null.
+enum sunzi_status sunzi_self_test(const struct sunzi_device *device, const char **last_case);
+
+// Why the driver did not load, or most recently the kernels did not load or failed the self-test, as a clause for the
+// user. Null if nothing has failed, or if the machine has no driver or no card. The text stays valid for good.
 const char *sunzi_load_failure(void);
 
 // One line each in emu/routines/operations.def. The first three are on products, and the rest on a system.
@@ -187,6 +193,7 @@ struct sunzi_tuning {
     bool verify;             // fill in the outcome's `error`
     bool verify_if_captured; // do so in any call that joins a graph, since captures of the same calls must have the
                              // same nodes
+    bool needs_self_test;    // refuse the call unless the kernels have passed it
 };
 
 // Up to this break-even count, FP64 is about as fast as the local path, and needs no check.

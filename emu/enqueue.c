@@ -233,7 +233,8 @@ static void enqueue_action(struct walk *walk, const struct action *action) {
 static void look(struct walk *walk, void *to, const void *from, size_t bytes) {
     const struct lease *lease = ((struct queue *)walk)->lease;
     const struct driver *cu = lease->context->cu;
-    walk->stopped = !cu->can_transfer || cu->cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, lease->stream) ||
+    walk->stopped = !cu->can_transfer || (lease->has_drained && !lease->has_drained(lease->waiter)) ||
+                    cu->cuMemcpyDtoHAsync(to, (CUdeviceptr)from, bytes, lease->stream) ||
                     cu->cuStreamSynchronize(lease->stream);
 }
 

@@ -9,4 +9,8 @@
 enum sunzi_status sunzi_model(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                               struct sunzi_outcome *outcome);
 
+// The model's one freedom. Tensor cores round the sums of magnitudes in their own way, and a test may stand in for that
+// by setting this factor on them. It is otherwise 1.
+extern double sunzi_model_skew;
+
 #endif

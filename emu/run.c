@@ -1,7 +1,10 @@
 // One call: prepare, reserve, enqueue.
+#include "emu/run.h"
+
 #include "emu/device/ticket.h"
 #include "emu/enqueue.h"
 #include "emu/plan/prepare.h"
+#include "emu/self_test/gate.h"
 
 // Plans the call as it will be queued, so that a plan that fails does so while the call can still be forwarded.
 static enum sunzi_status weigh(const struct sunzi_request *request, const struct lease *lease) {
@@ -40,13 +43,12 @@ static size_t unblocking_bytes(const struct sunzi_request *request, const struct
     }
 }
 
-static const struct owner *owner_of(const struct lease *lease) {
+const struct owner *sunzi_owner_of(const struct lease *lease) {
     if (lease->capture.graph) return &sunzi_graph_owner;
     return lease->context->device->lacks_pools ? &sunzi_plain_owner : &sunzi_pool_owner;
 }
 
-// The caller's tuning, on the card as it is.
-static struct sunzi_tuning tuning_in(const struct context *context, struct sunzi_tuning tuning) {
+struct sunzi_tuning sunzi_tuning_in(const struct context *context, struct sunzi_tuning tuning) {
     tuning.rates.sm = context->code_sm < AMPERE_SM ? context->code_sm : context->device->sm;
     tuning.rates.multiprocessors = context->device->multiprocessors;
     tuning.mma_only |= !context->function[sunzi_multiplier(&tuning)->kernel];
@@ -54,7 +56,7 @@ static struct sunzi_tuning tuning_in(const struct context *context, struct sunzi
 }
 
 static enum sunzi_status run(const struct sunzi_request *request, struct lease *lease, struct sunzi_ticket **ticket) {
-    const struct owner *owner = owner_of(lease);
+    const struct owner *owner = sunzi_owner_of(lease);
     const struct sunzi_forecast forecast =
         sunzi_prepare(request, lease->tuning, owner->budget(lease->tuning->workspace), sunzi_aim_of(lease->tuning));
     if (forecast.status != SUNZI_OK) return forecast.status;
@@ -105,8 +107,9 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
     if (cu->cuThreadExchangeStreamCaptureMode(&mode)) return SUNZI_DRIVER_ERROR;
 
     status = sunzi_context(cu, device, &lease.context);
+    if (status == SUNZI_OK && tuning->needs_self_test) status = sunzi_admit(&lease);
     if (status == SUNZI_OK) {
-        struct sunzi_tuning own = tuning_in(lease.context, *tuning);
+        struct sunzi_tuning own = sunzi_tuning_in(lease.context, *tuning);
         own.verify |= lease.capture.graph && own.verify_if_captured;
         lease.tuning = &own;
         status = run(request, &lease, ticket);

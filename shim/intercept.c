@@ -43,7 +43,7 @@ static enum result emulate(struct sunzi_call *call, const struct sunzi_request *
     }
     taken--;
     call->reason = status == SUNZI_DECLINED ? sunzi_reason_of_verdict(call->findings.verdict) : sunzi_refusal(status);
-    if (status == SUNZI_NO_KERNEL) sunzi_warn_of_load_failure();
+    if (status == SUNZI_NO_KERNEL || status == SUNZI_WRONG_KERNELS) sunzi_warn_of_load_failure();
     if (status != SUNZI_BROKEN) return FORWARD;
 
     static atomic_flag warned = ATOMIC_FLAG_INIT;

@@ -88,6 +88,6 @@ enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device) {
 
 const char *sunzi_load_failure(void) {
     const struct context *c = contexts;
-    while (c && c->status == SUNZI_OK) c = c->next;
+    while (c && c->status == SUNZI_OK && c->self_test.standing != STANDING_FAULTY) c = c->next;
     return c ? c->failure : sunzi_driver_failure();
 }

@@ -7,12 +7,28 @@
 #include "emu/device/diagnosis.h"
 #include "emu/plan/traits.h"
 
+enum standing { STANDING_UNKNOWN, STANDING_SOUND, STANDING_FAULTY };
+
+// emu/self_test/gate.c's. A try goes on from the case at which the one before it stopped.
+struct self_test {
+    _Atomic(enum standing) standing;
+    _Atomic(enum sunzi_status) last_status; // of a try
+    _Atomic int64_t deadline_ns;            // of the try that is under way, or 0
+    _Atomic int64_t next_try_ns;
+    _Atomic int next_case;
+    _Atomic int refused_captures; // whose graphs still live
+    _Atomic bool is_afresh;       // the cache is not asked
+    // Only the try that is under way touches these.
+    CUcontext handle;
+    int doublings; // of the pause between tries
+};
+
 // Records are never freed. The driver gives no id twice, so that of a destroyed context is never matched again.
 struct context {
     struct context *next;
     unsigned long long id;
     enum sunzi_status status;     // SUNZI_OK or SUNZI_NO_KERNEL
-    char failure[DIAGNOSIS_SIZE]; // with the latter
+    char failure[DIAGNOSIS_SIZE]; // with the latter, or with faulty kernels
     const struct driver *cu;
     const struct sunzi_device *device;
     int code_sm;                  // what the loaded code was compiled for
@@ -25,6 +41,7 @@ struct context {
     struct allocation *allocations; // plain.c's, under the same lock
     struct arena *arena;            // graph.c's
     CUdeviceptr arena_lock;
+    struct self_test self_test;
 };
 
 // Finds the current context's record, and loads the kernels on first use.

@@ -27,6 +27,8 @@ static bool open_driver(struct driver *table) {
     if (!found) (void)dlerror(); // the program must not find our failure there
     if (library && !has_engine) failure = "the NVIDIA driver is too old: Sunzi needs 525 or later, which has CUDA 12";
     if (!has_engine || pthread_atfork(NULL, NULL, forget) != 0) return false;
+    Dl_info place;
+    table->path = dladdr((void *)table->cuInit, &place) ? place.dli_fname : NULL;
     const CUresult result = table->cuInit(0);
     if (result == CUDA_ERROR_SYSTEM_DRIVER_MISMATCH)
         failure = "the NVIDIA driver's library and kernel module differ in version, as after an update: reboot";

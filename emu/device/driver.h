@@ -89,6 +89,7 @@ struct driver {
     TRANSFER_FUNCTIONS(SLOT)
 #undef SLOT
     bool can_transfer;
+    const char *path; // of the library, or null
 };
 
 // Null if there is no driver for CUDA 12 or later, and in the child of a fork, where CUDA cannot be used.

@@ -22,6 +22,9 @@ struct lease {
     const struct sunzi_tuning *tuning;
     size_t wanted, least, scratch_bytes; // by the forecast
     size_t unblocking;                   // the least with which the driver's queue holds the call, or 0
+    // If not null, a look first waits for the stream through this, which may give up.
+    bool (*has_drained)(void *waiter);
+    void *waiter;
 
     // Set by the owner.
     size_t bytes;

@@ -1,4 +1,5 @@
 // The C model's scan and certificate.
+#include "emu/model.h"
 #include "emu/model/job.h"
 #include "ptx/math/needs.h"
 
@@ -172,7 +173,7 @@ static double magnitude_sum(const struct job *job, const float *a, const float *
         for (struct span run = model_run(job, mask, 0); run.first < run.end; run = model_run(job, mask, run.end))
             for (int l = run.first; l < run.end; l++) sum += (double)x[l] * y[l];
     }
-    return sum;
+    return sum * sunzi_model_skew;
 }
 
 // Tensor cores round these sums in a way of their own, so a tile that lies on a threshold may need one modulus more or

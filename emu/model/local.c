@@ -1,6 +1,7 @@
 // The C model's local path.
 #include <stdlib.h>
 
+#include "emu/model.h"
 #include "emu/model/job.h"
 #include "ptx/math/squares.h"
 
@@ -68,7 +69,7 @@ static void split_line_quickly(struct step_of_square *s, int side, int line) {
 static double magnitude_sum(const struct step_of_square *s, int row, int column) {
     double sum = 0;
     for (int i = 0; i < STEP; i++) sum += (double)s->magnitudes[0][row][i] * s->magnitudes[1][column][i];
-    return sum;
+    return sum * sunzi_model_skew;
 }
 
 static void split_quickly(struct step_of_square *s) {

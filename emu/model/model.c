@@ -7,6 +7,8 @@
 #include "emu/plan/launches.h"
 #include "emu/routines/operations.h"
 
+double sunzi_model_skew = 1;
+
 struct run {
     struct walk walk;
     struct sunzi_outcome *outcome;

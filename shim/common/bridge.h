@@ -29,7 +29,8 @@ static inline struct sunzi_tuning sunzi_tuning_of(const struct sunzi_card *card)
         .rates = {card->sm, card->multiprocessors, card->fp64_rate, card->int8_rate, card->bandwidth},
         .workspace = card->workspace,
         .auto_workspace = !card->options.workspace,
-        .mma_only = card->options.kernel == SUNZI_KERNEL_MMA};
+        .mma_only = card->options.kernel == SUNZI_KERNEL_MMA,
+        .needs_self_test = true};
     tuning.break_even = sunzi_break_even(sunzi_int8_rate(&tuning), card->fp64_rate,
                                          sunzi_usual_moduli(false, tuning.precision, tuning.moduli));
     return tuning;
@@ -44,6 +45,8 @@ static inline enum sunzi_reason sunzi_refusal(enum sunzi_status status) {
     case SUNZI_NO_MEMORY: return SUNZI_REASON_NO_MEMORY;
     case SUNZI_TOO_LARGE: return SUNZI_REASON_TOO_LARGE;
     case SUNZI_DECLINED: return SUNZI_REASON_CHECK_FAILED;
+    case SUNZI_WRONG_KERNELS: return SUNZI_REASON_SELF_TEST;
+    case SUNZI_UNTESTED: return SUNZI_REASON_UNTESTED;
     default: return SUNZI_REASON_DRIVER_ERROR;
     }
 }

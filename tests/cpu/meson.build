@@ -18,7 +18,7 @@ test('cpu programs', bash, args: run_cpu[0], suite: 'gpu', depends: [run_cpu, li
 
 cpu_env = {'REFERENCE': blas_files['reference'], 'OPENBLAS': blas_files['openblas-32'],
            'OPENBLAS_64': blas_files['openblas-64'], 'OPENBLAS_NUM_THREADS': '1', 'SIZE': '24', 'ORDERS': '2 3',
-           'KINDS': '3 13',
+           'KINDS': '3 13', 'XDG_CACHE_HOME': test_cache,
            'XDG_CONFIG_HOME': meson.current_build_dir(), 'PRELOAD': runtime + ' ' + cpu_on_mock.full_path()}
 # Where tools/check puts NumPy and SciPy.
 wheels_python = meson.project_source_root() / '.toolkit/venv/bin/python'

@@ -16,7 +16,16 @@ const struct sunzi_device *sunzi_device_at(int ordinal) {
 const struct sunzi_device *sunzi_device_current(void) { return sunzi_device_at(0); }
 
 enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device) { return device ? SUNZI_OK : SUNZI_NO_DRIVER; }
-const char *sunzi_load_failure(void) { return getenv("MOCK_LOAD_FAILURE"); }
+
+const char *sunzi_load_failure(void) {
+    const char *wrong = getenv("MOCK_WRONG_KERNELS");
+    return wrong ? wrong : getenv("MOCK_LOAD_FAILURE");
+}
+
+enum sunzi_status sunzi_self_test(const struct sunzi_device *device, const char **last_case) {
+    *last_case = NULL;
+    return getenv("MOCK_WRONG_KERNELS") ? SUNZI_WRONG_KERNELS : sunzi_load_kernels(device);
+}
 
 static double complex *new_matrix(const struct sunzi_product *p) {
     return calloc((size_t)(p->m * p->n), sizeof(double complex));
@@ -147,7 +156,8 @@ static void run_system(void *data, bool goes_wrong) {
 
 enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct sunzi_tuning *tuning, void *stream,
                             struct sunzi_ticket **ticket) {
-    if (sunzi_load_failure()) return SUNZI_NO_KERNEL;
+    if (getenv("MOCK_LOAD_FAILURE")) return SUNZI_NO_KERNEL;
+    if (tuning->needs_self_test && getenv("MOCK_WRONG_KERNELS")) return SUNZI_WRONG_KERNELS;
     if (mock.on_product) mock.on_product();
     if (++mock.products == mock.fail_at_product) return SUNZI_BROKEN;
     struct launch *launch = malloc(sizeof *launch);

@@ -208,6 +208,13 @@ static void a_failure_to_load_is_named_once(void **unused) {
     assert_lines(log, "warning: calls are forwarded, since driver", 1);
 }
 
+static void a_failed_self_test_is_named_once(void **unused) {
+    (void)unused;
+    const char *log = output_of(in_parallel, FORCE " MOCK_WRONG_KERNELS=wrong");
+    assert_lines(log, "warning: calls are forwarded, since wrong", 1);
+    assert_lines(log, "call=.*path=forwarded reason=self-test", 64);
+}
+
 static void *on_a_small_stack(void *unused) {
     multiply(3);
     return unused;
@@ -246,6 +253,7 @@ int main(void) {
         cmocka_unit_test(a_limit_on_threads_holds_for_the_copies),
         cmocka_unit_test(calls_are_timed_beside_the_process),
         cmocka_unit_test(a_failure_to_load_is_named_once),
+        cmocka_unit_test(a_failed_self_test_is_named_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,6 +46,24 @@ test('svd', executable('test_svd', 'test_svd.c', dependencies: singular), suite:
 test('gpu_svd', executable('gpu_svd', 'gpu_svd.c', link_with: on_gpu, dependencies: [singular, emu_dep, cuda_libs]),
      suite: 'gpu', is_parallel: false, timeout: 600)
 
+# A Cholesky kernel whose last bit is wrong.
+fault = 's/value{root.plain.size, 0}/value{bits_double(double_bits(root.plain.size) ^ 1), 0}/'
+faulty_source = custom_target(input: '../../ptx/lapack/cholesky.cu', output: 'faulty_cholesky.cu', capture: true,
+                              command: ['sed', fault, '@INPUT@'])
+faulty_fatbin = custom_target(input: faulty_source, output: 'faulty_cholesky.fatbin', depfile: 'faulty_cholesky.d',
+                              depends: constants,
+                              command: [nvcc, nvcc_flags, '-gencode=arch=compute_90,code=sm_90', '-fatbin',
+                                        '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
+faulty_image = custom_target(input: faulty_fatbin, output: 'faulty_cholesky_image.c', capture: true,
+                             command: [bin2c, '--const', '--type', 'longlong',
+                                       '--name', '__wrap_sunzi_image_cholesky', '@INPUT@'])
+test('gpu_self_test', executable('gpu_self_test', 'gpu_self_test.c', link_with: on_gpu,
+                                 link_args: '-Wl,--wrap=sunzi_answer_of', dependencies: [problems, emu_dep, cuda_libs]),
+     suite: 'gpu', is_parallel: false, timeout: 600)
+test('gpu_planted_fault', executable('gpu_planted_fault', 'gpu_planted_fault.c', faulty_image, link_with: on_gpu,
+                                     link_args: '-Wl,--wrap=sunzi_image_cholesky', dependencies: [problems, emu_dep, cuda_libs]),
+     suite: 'gpu', is_parallel: false, env: {'XDG_CACHE_HOME': '/dev/null'})
+
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')
 
 reference = static_library('reference', 'dense.c', 'reference.c', dependencies: [problems, dependency('dl')])
@@ -69,6 +87,18 @@ foreach name : ['driver', 'pool', 'capture', 'failures', 'threads']
        timeout: 120)
 endforeach
 
+# Both stand between the engine and the mock: one to compute what is launched, and the other to hold it up.
+test('self_test_cases', executable('test_self_test_cases', 'test_self_test_cases.c',
+                                   dependencies: [scenarios, emu_dep, model_dep],
+                                   link_args: '-Wl,--wrap=sunzi_walk,--wrap=sunzi_launch,--wrap=sunzi_model_choose,' +
+                                              '--wrap=sunzi_case,--wrap=clock_gettime'),
+     args: get_option('b_sanitize') == 'none' ? [] : ['hopper_*'], # the rest only runs the model again
+     suite: 'engine', env: {'XDG_CACHE_HOME': '/dev/null'}, timeout: 120)
+self_test_wraps = '-Wl,--wrap=sunzi_enqueue,--wrap=sunzi_case,--wrap=sunzi_fill_case,--wrap=sunzi_answer_of,--wrap=clock_gettime'
+test('self_test', executable('test_self_test', 'test_self_test.c', dependencies: [scenarios, emu_dep, libm],
+                             link_args: self_test_wraps), suite: 'engine', timeout: 120)
+vouch = executable('vouch', 'vouch.c', constants, link_with: mock_driver, dependencies: [emu_dep, cuda_headers])
+
 benchmark('engine overhead', executable('overhead', 'overhead.c', dependencies: [scenarios, emu_dep]), verbose: true)
 test('solver_plans', executable('test_solver_plans', 'test_solver_plans.c', dependencies: [scenarios, emu_dep, problems]),
      suite: 'engine', timeout: 120)
@@ -82,11 +112,14 @@ tsan_env = {'TSAN_OPTIONS': 'halt_on_error=1 atexit_sleep_ms=0'}
 if has_tsan
   tsan_engine = declare_dependency(
     link_with: static_library('emu_tsan', emu_sources, constants, objects: emu.extract_objects(kernel_images),
-                              c_args: tsan, include_directories: root, dependencies: cuda_headers, link_with: planning,
-                              pic: true),
+                              c_args: tsan, include_directories: root, dependencies: cuda_headers,
+                              link_with: [planning, answers], pic: true),
     compile_args: tsan, link_args: tsan, include_directories: root, dependencies: shim_libc)
   test('threads under TSan', find_program('env'), suite: ['engine', 'threads'], env: tsan_env, timeout: 120,
        args: [tsan_launcher, executable('test_threads_tsan', 'test_threads.c', dependencies: [scenarios, tsan_engine])])
+  test('self_test under TSan', find_program('env'), suite: ['engine', 'threads'], env: tsan_env, timeout: 120,
+       args: [tsan_launcher, executable('test_self_test_tsan', 'test_self_test.c', link_args: self_test_wraps,
+                                        dependencies: [scenarios, tsan_engine, libm]), '*thread*'])
 endif
 
 # Each toolkit allots registers in its own way. The kernels are kept free of spills for CI's, and for the one we fetch.

@@ -20,7 +20,8 @@ runtime = ''
 if get_option('b_sanitize').contains('address')
   runtime = run_command(cc.cmd_array(), '-print-file-name=libasan.so', check: true).stdout().strip()
 endif
-shim_env = {'FIXTURES': mocks, 'RUNTIME': runtime, 'LAUNCHER': 'env', 'XDG_CONFIG_HOME': mocks}
+shim_env = {'FIXTURES': mocks, 'RUNTIME': runtime, 'LAUNCHER': 'env', 'XDG_CONFIG_HOME': mocks,
+            'XDG_CACHE_HOME': test_cache}
 on_mocks = shim_env + {'LD_LIBRARY_PATH': mocks + ':' + mocks / 'lt'}
 
 process = declare_dependency(include_directories: root, dependencies: cmocka,
@@ -64,7 +65,7 @@ if has_tsan
   tsan_preload = shared_library('sunzi_tsan', shim_sources, policy_sources, dependencies: [tsan_engine, cuda_headers],
                                 link_args: '-Wl,--version-script=' + shim_exports, link_depends: shim_exports)
   tsan_runtime = run_command(cc.cmd_array(), '-print-file-name=libtsan.so', check: true).stdout().strip()
-  test('shim threads under TSan', find_program('env'), suite: ['shim', 'threads'], env: on_mocks + tsan_env,
+  test('shim threads under TSan', vouch, suite: ['shim', 'threads'], env: on_mocks + tsan_env,
        depends: [fixtures, tsan_preload],
        args: [tsan_launcher, 'env', 'LD_PRELOAD=' + tsan_runtime + ' ' + tsan_preload.full_path(),
               executable('test_races', 'test_races.c', c_args: tsan, link_args: tsan, link_with: mock_driver,
@@ -78,11 +79,11 @@ if not sanitized
        env: shim_env + {'PRELOAD': libsunzi.full_path(), 'NULL_HANDLE': null_handle.full_path()})
   test('shim loading on aarch64', find_program('aarch64.sh'), args: [test_loading, meson.project_build_root(), cuda_include],
        suite: 'shim', depends: host_preload, timeout: 300)
-  test('shim on a small stack', executable('test_small_stack', 'test_small_stack.c', dependencies: preloaded),
+  test('shim on a small stack', vouch, args: executable('test_small_stack', 'test_small_stack.c', dependencies: preloaded),
        suite: 'shim', depends: [fixtures, libsunzi, mock_driver],
        env: shim_env + {'LD_PRELOAD': libsunzi.full_path() + ' ' + mock_driver.full_path(),
                         'LD_LIBRARY_PATH': on_mocks['LD_LIBRARY_PATH'], 'SUNZI_MODE': 'force'})
-  benchmark('overhead', executable('overhead', 'overhead.c', dependencies: preloaded),
+  benchmark('overhead', vouch, args: executable('overhead', 'overhead.c', dependencies: preloaded),
             depends: [fixtures, libsunzi, mock_driver],
             env: shim_env + {'LD_PRELOAD': libsunzi.full_path() + ' ' + mock_driver.full_path(),
                              'LD_LIBRARY_PATH': on_mocks['LD_LIBRARY_PATH'],

@@ -11,11 +11,22 @@ const struct sunzi_device *sunzi_device_at(int ordinal) {
     return ordinal == 0 ? &card : NULL;
 }
 
-const char *sunzi_load_failure(void) { return getenv("FAKE_LOAD_FAILURE"); }
+const char *sunzi_load_failure(void) {
+    const char *wrong = getenv("FAKE_WRONG_KERNELS");
+    return wrong ? wrong : getenv("FAKE_LOAD_FAILURE");
+}
 
 enum sunzi_status sunzi_load_kernels(const struct sunzi_device *device) {
     (void)device;
-    return sunzi_load_failure() ? SUNZI_NO_KERNEL : SUNZI_OK;
+    return getenv("FAKE_LOAD_FAILURE") ? SUNZI_NO_KERNEL : SUNZI_OK;
+}
+
+enum sunzi_status sunzi_self_test(const struct sunzi_device *device, const char **last_case) {
+    (void)device;
+    *last_case = "LU";
+    if (getenv("FAKE_BUSY_CARD")) return SUNZI_UNTESTED;
+    if (getenv("FAKE_CRASH")) return SUNZI_DRIVER_ERROR;
+    return getenv("FAKE_WRONG_KERNELS") ? SUNZI_WRONG_KERNELS : SUNZI_OK;
 }
 
 int sunzi_usual_moduli(bool is_complex, int precision, int fixed_moduli) {
@@ -52,6 +63,7 @@ enum sunzi_status sunzi_run(const struct sunzi_request *request, const struct su
                             struct sunzi_ticket **ticket) {
     const struct sunzi_product own = product_in(request);
     const struct sunzi_product *product = &own;
+    if (tuning->needs_self_test && getenv("FAKE_WRONG_KERNELS")) return SUNZI_WRONG_KERNELS;
     if (stream || !product->a.data || !product->b.data || !product->d.data) return SUNZI_DRIVER_ERROR;
     if (sunzi_is_on_system(request->operation) && !request->system.info) return SUNZI_DRIVER_ERROR;
     if (sunzi_predict(request, tuning).status != SUNZI_OK) return SUNZI_NO_MEMORY;

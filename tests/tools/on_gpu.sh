@@ -2,13 +2,13 @@
 # `bench`, `calibrate --save` and `info` on a real card. Run the copy in the build folder. No time is asserted.
 set -eu
 sunzi=$(dirname "$0")/../../tools/sunzi/sunzi
+XDG_CONFIG_HOME=$(mktemp -d)
+export XDG_CONFIG_HOME XDG_CACHE_HOME="$XDG_CONFIG_HOME"
+trap 'rm -r "$XDG_CONFIG_HOME"' EXIT
 if "$sunzi" info | grep -q '^No GPU'; then
     echo 'Skipped: there is no GPU.'
     exit 77
 fi
-XDG_CONFIG_HOME=$(mktemp -d)
-export XDG_CONFIG_HOME
-trap 'rm -r "$XDG_CONFIG_HOME"' EXIT
 unset SUNZI_POLICY SUNZI_MODULI SUNZI_PRECISION
 output=$XDG_CONFIG_HOME/output
 
@@ -24,3 +24,4 @@ test "$(grep -c '^shape=.* predicted_forwarded_ms=' "$output")" = 5
 
 "$sunzi" calibrate --save
 "$sunzi" info | grep "Section: .* at $XDG_CONFIG_HOME/sunzi/policy.conf:1"
+"$sunzi" info | grep 'Self-test: passed'

@@ -73,6 +73,20 @@ static void info_checks_that_the_kernels_load(void **state) {
     expect("FAKE_LOAD_FAILURE='the driver is old' sunzi-fake info", 1, "Kernels:   the driver is old");
 }
 
+static void info_runs_the_self_test(void **state) {
+    (void)state;
+    expect("sunzi-fake info", 0, "Self-test: passed in 0.");
+    expect("FAKE_BUSY_CARD=1 sunzi-fake info", 0, "Self-test: not finished");
+    expect("FAKE_CRASH=1 sunzi-fake info", 1, "Self-test: the driver failed in the case \"LU\"");
+    expect("FAKE_WRONG_KERNELS='they are wrong' sunzi-fake info", 1, "Self-test: they are wrong");
+}
+
+static void wrong_kernels_are_not_measured(void **state) {
+    (void)state;
+    expect("FAKE_WRONG_KERNELS=1 sunzi-fake bench d:512", 1, "failed the self-test");
+    expect("FAKE_WRONG_KERNELS=1 sunzi-fake calibrate", 1, "failed the self-test");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bench_reports_what_the_engine_did),
@@ -83,6 +97,8 @@ int main(void) {
         cmocka_unit_test(bench_goes_on_after_a_shape_that_does_not_fit),
         cmocka_unit_test(a_saved_calibration_is_in_force),
         cmocka_unit_test(info_checks_that_the_kernels_load),
+        cmocka_unit_test(info_runs_the_self_test),
+        cmocka_unit_test(wrong_kernels_are_not_measured),
     };
     return cmocka_run_group_tests(tests, enter_scratch, leave_scratch);
 }

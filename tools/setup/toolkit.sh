@@ -90,7 +90,7 @@ need_nvcc() {
         fi
         version=$(nvcc_version "$nvcc")
         if ((version >= first_miscompiling && version < first_fixed)); then
-            say "NVIDIA lists a rare miscompile in nvcc $(dotted "$version"). SUNZI_VERIFY=1 checks results on your card"
+            say "NVIDIA lists a rare miscompile in nvcc $(dotted "$version"). Sunzi tests its kernels on your card before it uses them"
         fi
         return
     done

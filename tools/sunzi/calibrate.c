@@ -64,6 +64,7 @@ static double int8_rate(const struct sunzi_card *card) {
                                   .moduli = MODULI,
                                   .break_even = MODULI,
                                   .rates = sunzi_tuning_of(card).rates,
+                                  .needs_self_test = true,
                                   .workspace = gpu_free_bytes() / 2};
     struct sunzi_outcome outcome;
     double seconds;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/prediction.h"
 
@@ -18,7 +19,25 @@ static void print_section(const struct sunzi_config *config, const struct sunzi_
     printf("%s:%d", config->policy_path, section->line);
 }
 
-// Returns false if they should load and do not. A card that is full or taken says nothing of the build.
+// Returns false if it found a fault.
+static bool run_self_test(const struct sunzi_device *device) {
+    const char *last_case;
+    printf("  Self-test: ");
+    fflush(stdout);
+    const int64_t start = sunzi_now_ns();
+    const enum sunzi_status status = sunzi_self_test(device, &last_case);
+    if (status == SUNZI_OK)
+        printf("passed in %.2f s\n", (double)(sunzi_now_ns() - start) * 1e-9);
+    else if (status == SUNZI_WRONG_KERNELS)
+        puts(sunzi_load_failure());
+    else if (status == SUNZI_UNTESTED)
+        puts("not finished, since the card is too busy or too full");
+    else
+        printf("the driver failed in the case \"%s\"\n", last_case ? last_case : "none");
+    return status == SUNZI_OK || status == SUNZI_UNTESTED;
+}
+
+// Returns false if they should work and do not. A card that is full or taken says nothing of the build.
 static bool check_kernels(const struct sunzi_card *card, const struct sunzi_device *device) {
     printf("  Kernels:   ");
     if (!sunzi_card_is_served(card)) {
@@ -34,7 +53,7 @@ static bool check_kernels(const struct sunzi_card *card, const struct sunzi_devi
     else
         puts(status == SUNZI_NO_MEMORY ? "not tried, since the card's memory is full"
                                        : "not tried, since the card refuses a new context");
-    return status != SUNZI_NO_KERNEL;
+    return status == SUNZI_OK ? run_self_test(device) : status != SUNZI_NO_KERNEL;
 }
 
 // Returns what check_kernels does.
@@ -82,13 +101,13 @@ static int info(const struct arguments *arguments) {
     }
 
     int count = 0;
-    bool loads = true;
+    bool works = true;
     for (const struct sunzi_device *device; (device = sunzi_device_at(count)); count++)
-        loads &= print_device(config, device);
+        works &= print_device(config, device);
     if (!count && sunzi_load_failure()) fail("%s", sunzi_load_failure());
     if (!count) puts("\nNo GPU was found. `sunzi explain --device NAME` shows what a card would do.");
     if (config->bad) fail("every call is forwarded until the settings are corrected");
-    if (!loads) fail("every call is forwarded on a card where the kernels do not load");
+    if (!works) fail("every call is forwarded on a card where the kernels do not load or fail the self-test");
     return EXIT_SUCCESS;
 }
 
@@ -96,8 +115,8 @@ const struct command info_command = {
     .name = "info",
     .operands = "",
     .summary = "Show the cards, the policy that matches each, and the settings.",
-    .details = "It needs no GPU. The exit status is 1 if a setting or the policy file is wrong, or if the driver\n"
-               "or the kernels do not load.",
+    .details = "It runs the self-test on each card, and needs none. The exit status is 1 if a setting or the policy\n"
+               "file is wrong, if the driver or the kernels do not load, or if the self-test fails.",
     .takes_settings = true,
     .main = info,
 };

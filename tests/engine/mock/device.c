@@ -65,10 +65,18 @@ CUresult cuGetErrorName(CUresult error, const char **pStr) {
     return *pStr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+enum { CARDS = 2 };
+
+CUresult cuDeviceGetCount(int *count) {
+    ENTER;
+    *count = CARDS;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     ENTER;
     *device = ordinal;
-    return ordinal < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return ordinal < CARDS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {

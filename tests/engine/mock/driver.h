@@ -23,6 +23,7 @@ struct mock {
     size_t largest_block;   // an allocation past this fails whatever is free, if it is not 0
     bool overcommits;       // as on WSL2, where an allocation spills into system memory and never fails
     bool is_virtual_gpu;    // with no pools and no virtual memory
+    void *real_memory;      // if not null, the next allocation is this, and copies touch it
     int fail_at;            // the number of the call that fails, from 1
 
     // Kept by the mock.
@@ -45,6 +46,7 @@ void mock_hold(CUstream stream);
 int mock_position(CUstream stream);
 void mock_finish_until(CUstream stream, int position);
 void mock_finish(CUstream stream);
+void mock_finish_all(void); // also on streams that have been destroyed
 
 // The stream's work goes into a new graph, or into `graph` if that is not null.
 CUgraph mock_begin_capture(CUstream stream, CUgraph graph);

@@ -1,4 +1,4 @@
-// The mock's pools, virtual memory and registered host memory. No address is backed by anything.
+// The mock's pools, virtual memory and registered host memory. Only `mock.real_memory` is backed by anything.
 #include <sys/param.h>
 
 #include "tests/engine/mock/inside.h"
@@ -35,6 +35,27 @@ static size_t free_bytes(void) { return MAX(mock.card_bytes, mock.taken_bytes) -
 static CUdeviceptr new_addresses(void) {
     static CUdeviceptr last;
     return last += (CUdeviceptr)1 << 40;
+}
+
+static struct {
+    CUdeviceptr base;
+    size_t bytes;
+} real;
+
+static CUdeviceptr allocated_addresses(size_t bytes) {
+    if (!mock.real_memory) return new_addresses();
+    real.base = (CUdeviceptr)mock.real_memory;
+    real.bytes = bytes;
+    mock.real_memory = NULL;
+    return real.base;
+}
+
+// The engine's copies use pageable memory, so they wait for their stream. Returns whether there are bytes to copy.
+static bool begin_copy(CUdeviceptr on_card, CUstream handle) {
+    const struct stream *stream = mock_stream(handle);
+    mock_insist_on_relaxed_mode();
+    mock_insist(!stream->graph && stream->done == stream->queued, "a copy that waits for the card");
+    return on_card - real.base < real.bytes;
 }
 
 static bool take_from_card(size_t bytes) {
@@ -156,7 +177,7 @@ CUresult cuMemAllocFromPoolAsync(CUdeviceptr *dptr, size_t bytesize, CUmemoryPoo
     mock_enqueue(stream);
     struct block *block;
     FIND_VACANT(block, blocks, base);
-    *block = (struct block){.base = new_addresses(), .bytes = bytesize, .pool = pool, .stream = stream};
+    *block = (struct block){.base = allocated_addresses(bytesize), .bytes = bytesize, .pool = pool, .stream = stream};
     *dptr = block->base;
     mock.allocations++;
     mock.last_allocation = bytesize;
@@ -262,7 +283,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     struct mapping *mapping;
     FIND_VACANT(mapping, mappings, base);
-    *mapping = (struct mapping){new_addresses(), bytesize, .accessible = true};
+    *mapping = (struct mapping){allocated_addresses(bytesize), bytesize, .accessible = true};
     *dptr = mapping->base;
     mock.plain_allocations++;
     return CUDA_SUCCESS;
@@ -278,6 +299,18 @@ CUresult cuMemFree(CUdeviceptr dptr) {
     mock.taken_bytes -= m->bytes;
     mock.plain_allocations--;
     return mock_verdict(__func__);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
+    ENTER;
+    if (begin_copy(dstDevice, hStream)) memcpy((void *)dstDevice, srcHost, ByteCount);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount, CUstream hStream) {
+    ENTER;
+    if (begin_copy(srcDevice, hStream)) memcpy(dstHost, (const void *)srcDevice, ByteCount);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags) {

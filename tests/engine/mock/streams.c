@@ -90,6 +90,11 @@ void mock_finish_until(CUstream stream, int position) {
 
 void mock_finish(CUstream stream) { mock_finish_until(stream, mock_position(stream)); }
 
+void mock_finish_all(void) {
+    LOCKED;
+    for (struct stream *stream = streams; stream->id; stream++) stream->done = stream->queued;
+}
+
 // NOLINTBEGIN(misc-unused-parameters)
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
@@ -125,6 +130,8 @@ CUresult cuStreamSynchronize(CUstream hStream) {
     mock_notice_frees(stream, stream->done);
     return CUDA_SUCCESS;
 }
+
+CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) { return CUDA_ERROR_NOT_SUPPORTED; }
 
 CUresult cuLaunchHostFunc(CUstream hStream, CUhostFn fn, void *userData) {
     ENTER;
