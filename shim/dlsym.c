@@ -1,6 +1,7 @@
 // Gives our hooks to programs that look a library up by name. The exported function is in dlsym_entry.S.
 #include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <stdatomic.h>
 
 #include "shim/common/dynamic.h"
@@ -50,6 +51,9 @@ SUNZI_BEFORE_SANITIZERS enum sunzi_entry_id sunzi_entry_named(const char *name) 
     return SUNZI_ENTRIES;
 }
 
+// A lookup that fails, for dlerror to tell of. Before glibc 2.24, one by RTLD_NEXT leaves no message.
+static void leave_error(const char *name) { sunzi_libc_dlsym()(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), name); }
+
 static void *look_up_entry(void *handle, const char *name) {
     int saved_errno = errno;
     enum sunzi_entry_id id = sunzi_entry_named(name);
@@ -61,10 +65,11 @@ static void *look_up_entry(void *handle, const char *name) {
     // Our export must not pass for a library that is not there, so look at what lies behind it.
     if (function == own) {
         void *local = handle == RTLD_DEFAULT ? sunzi_object_symbol(&caller, name, NULL) : NULL;
-        function = sunzi_libc_dlsym()(RTLD_NEXT, name); // last, so that a failure is what dlerror tells
+        function = sunzi_libc_dlsym()(RTLD_NEXT, name);
         struct sunzi_object later = sunzi_object_at(function);
         if (function && !sunzi_object_is(&later, library)) function = own; // it forwards through that later preload
         if (!function && local != own) function = local;
+        if (!function) leave_error(name);
     }
     if (function) {
         struct sunzi_object owner = sunzi_object_at(function);

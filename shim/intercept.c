@@ -131,7 +131,9 @@ static int compute(enum sunzi_entry_id id, const struct sunzi_target *target, co
     bool solver = sunzi_is_lapack(entry->routine);
     int saved_errno = errno;
     struct sunzi_call call;
-    explicit_bzero(&call, sizeof call); // GCC clears it with `rep stos` otherwise, which is slow to start
+    // Where GCC knows the size, it clears with `rep stos`, which is slow to start.
+    const volatile size_t call_bytes = sizeof call;
+    memset(&call, 0, call_bytes);
     call.id = id;
     call.library = target->library;
     call.arguments = arguments;

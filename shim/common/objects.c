@@ -62,7 +62,16 @@ bool sunzi_object_is_ours(const struct sunzi_object *object) {
     return sunzi_object_holds(object, sunzi_object_is_ours);
 }
 
-static bool holds(const struct sunzi_object *object, void *address) { return sunzi_object_holds(object, address); }
+// The kernel leaves the gaps between the loader's own segments free. They are 2 MiB wide in older distributions, and
+// small libraries land in them.
+static bool holds(const struct sunzi_object *object, void *address) {
+    if (!sunzi_object_holds(object, address)) return false;
+    for (const Elf64_Phdr *segment = object->segments; segment < object->segments + object->segment_count; segment++) {
+        const uintptr_t offset = (uintptr_t)address - object->base - segment->p_vaddr;
+        if (segment->p_type == PT_LOAD && offset < segment->p_memsz) return true;
+    }
+    return false;
+}
 
 // Unlike dladdr, this reads no symbol table, which takes milliseconds in a large library.
 struct sunzi_object sunzi_object_at(const void *address) {

@@ -43,6 +43,9 @@ test_loading = executable('test_loading', 'test_loading.c', dependencies: proces
 test('shim loading', test_loading, suite: 'shim', env: shim_env + {'PRELOAD': libsunzi.full_path()},
      depends: [fixtures, libsunzi])
 
+test('shim objects', executable('test_objects', 'test_objects.c', object_sources, dependencies: [process, shim_libc],
+                                link_args: '-Wl,-z,max-page-size=0x200000'), suite: 'shim')
+
 # The programs of the GPU checks. Only their cuBLASLt is real, since its descriptors work without a GPU.
 foreach name : compiled_checks
   test(name + ' on the host', bash, args: [run_programs, name], suite: 'shim', depends: [fixtures, host_preload, programs],
