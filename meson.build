@@ -9,7 +9,18 @@ add_project_arguments('-D_GNU_SOURCE', '-ffp-contract=off', '-fno-math-errno', '
                       language: 'c')
 root = include_directories('.')
 
-nvcc = find_program(get_option('nvcc'))
+# pip puts what meson-python takes for datadir in the prefix itself, so a wheel installs the same tree as Meson does.
+is_wheel = get_option('wheel')
+library_dir = is_wheel ? get_option('datadir') / 'lib' : get_option('libdir')
+share_dir = is_wheel ? get_option('datadir') / 'share' : get_option('datadir')
+man_dir = is_wheel ? share_dir / 'man' : get_option('mandir')
+
+nvcc_name = get_option('nvcc')
+if nvcc_name == ''
+  nvcc_name = run_command(find_program('python'), '-c', 'import nvidia.cu13; print(nvidia.cu13.__path__[0])',
+                          check: true).stdout().strip() / 'bin/nvcc'
+endif
+nvcc = find_program(nvcc_name)
 # The command may be a link or a wrapper, so it is asked where its toolkit is.
 nvcc_steps = run_command(nvcc, '--dryrun', '-E', '-x', 'cu', '/dev/null', check: true).stderr()
 cuda_version = run_command(nvcc, '--version', check: true).stdout().split('release ')[1].split(',')[0]
@@ -19,12 +30,6 @@ endif
 cuda_bin = nvcc_steps.split('#$ _HERE_=')[1].split('\n')[0]
 cuda_root = '#$ TOP=' in nvcc_steps ? nvcc_steps.split('#$ TOP=')[1].split('\n')[0] : cuda_bin / '..'
 cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
-cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
-cuda_libs = [cuda_headers]
-foreach name : ['cudart', 'cublas', 'cublasLt']
-  cuda_libs += cc.find_library(name, dirs: cuda_lib_dirs)
-endforeach
-cuda_libs = declare_dependency(dependencies: cuda_libs)
 libm = cc.find_library('m')
 
 subdir('ptx')
@@ -33,5 +38,17 @@ subdir('policy')
 subdir('shim')
 subdir('cpu')
 subdir('tools')
+if is_wheel
+  subdir_done()
+endif
+
+# Only the demo and the tests link to CUDA.
+cuda_lib_dirs = [cuda_root / 'lib64', cuda_root / 'lib']
+cuda_libs = [cuda_headers]
+foreach name : ['cudart', 'cublas', 'cublasLt']
+  cuda_libs += cc.find_library(name, dirs: cuda_lib_dirs)
+endforeach
+cuda_libs = declare_dependency(dependencies: cuda_libs)
+
 subdir('tools/demo-programs')
 subdir('tests')

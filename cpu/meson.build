@@ -15,4 +15,4 @@ cpu_hooks = static_library('cpu_hooks', 'attempt.c', 'binding.c', 'hooks.c', 'in
                            dependencies: cuda_headers, pic: true)
 cpu_dep = declare_dependency(link_whole: cpu_hooks, dependencies: cpu_core_dep, link_args: '-Wl,-z,nodelete')
 
-libsunzi_cpu = shared_library('sunzi-cpu', dependencies: [cpu_dep, emu_dep], install: true)
+libsunzi_cpu = shared_library('sunzi-cpu', dependencies: [cpu_dep, emu_dep], install: true, install_dir: library_dir)

@@ -52,8 +52,13 @@ foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/spl
                 'eigen/checks', 'eigen/divide', 'eigen/singular']
   name = path.split('/')[1]
   cards = cards_of.get(name, all_cards + later_cards)
-  fatbin = custom_target(input: path + '.cu', output: name + '.fatbin', depfile: name + '.d', depends: constants,
-                         command: [nvcc, nvcc_flags, cards, '-fatbin', '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
+  if get_option('kernels_from') == ''
+    fatbin = custom_target(input: path + '.cu', output: name + '.fatbin', depfile: name + '.d', depends: constants,
+                           command: [nvcc, nvcc_flags, cards, '-fatbin', '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
+  else
+    fatbin = custom_target(input: meson.project_source_root() / get_option('kernels_from') / 'ptx' / name + '.fatbin',
+                           output: name + '.fatbin', command: ['cp', '@INPUT@', '@OUTPUT@'])
+  endif
   if name != 'multiply_sm90'
     portable_kernels += files(path + '.cu')
   endif

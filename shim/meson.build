@@ -16,4 +16,5 @@ shim_exports = meson.current_source_dir() / 'exports.map'
 shim_dep = declare_dependency(link_whole: shim, dependencies: [policy_dep, shim_libc],
                               link_args: ['-Wl,--version-script=' + shim_exports, '-Wl,-z,nodelete'])
 
-libsunzi = shared_library('sunzi', dependencies: [shim_dep, emu_dep], link_depends: shim_exports, install: true)
+libsunzi = shared_library('sunzi', dependencies: [shim_dep, emu_dep], link_depends: shim_exports, install: true,
+                          install_dir: library_dir)

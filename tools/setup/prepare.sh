@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced by tools/check and tools/demo from the root of the tree: installs what is missing, and configures a build.
+# Sourced by the scripts in tools/ from the root of the tree: installs what is missing, and configures a build.
 # What is already there is found without the network. Whatever is fetched without apt stays in .toolkit/.
 
 toolkit=$PWD/.toolkit
@@ -123,6 +123,13 @@ install_wheels() {
     # Reinstalling repairs a broken download, and the absolute paths in a tree that was moved.
     "$toolkit/venv/bin/python" -m pip install --quiet --disable-pip-version-check --force-reinstall \
         --only-binary :all: "$@" || die "could not install from PyPI: $*"
+}
+
+# conda_install PREFIX SPEC...
+conda_install() {
+    "$toolkit/venv/bin/python" -c 'import rattler' &>/dev/null || install_wheels py-rattler==0.30.0
+    rm -rf "$1"
+    "$toolkit/venv/bin/python" tools/setup/conda_install.py "$@"
 }
 
 # Puts one program from a wheel on PATH. The environment's own python3 stays off it: tests need the user's.

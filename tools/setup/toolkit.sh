@@ -6,13 +6,9 @@
 first_miscompiling=1208
 first_fixed=1303
 
-# The compiler's wheel asks for any version of its own parts, and they work only as a matched set.
-cuda_13_wheels=(nvidia-cuda-nvcc==13.4.92 nvidia-nvvm==13.4.92 nvidia-cuda-crt==13.4.92 nvidia-cuda-cccl==13.3.4.3.1
-    nvidia-cuda-runtime==13.4.92 nvidia-cublas==13.8.0.4 nvidia-nvtx==13.4.92)
-
 # NVIDIA's CUDA 12 wheels have no nvcc, so it comes from conda-forge, with a gcc and C headers that are as old as it is.
 cuda_12_packages=('cuda-version=12.6' cuda-nvcc-impl cuda-cudart-dev libcublas-dev "gxx_impl_linux-ARCH=12")
-cuda_12_wheels=(py-rattler==0.30.0 nvidia-nvtx-cu12==12.6.77)
+cuda_12_wheels=(nvidia-nvtx-cu12==12.6.77)
 
 dotted() { echo "$(($1 / 100)).$(($1 % 100))"; }
 
@@ -51,7 +47,9 @@ objection() {
 # The wheels hold a toolkit's layout but for its symbolic links.
 fetch_cuda_13() {
     say "Fetching NVIDIA's CUDA 13.4 wheels (0.5 GB)"
-    install_wheels "${cuda_13_wheels[@]}"
+    local wheels
+    mapfile -t wheels < <(grep -o 'nvidia-[^"]*' pyproject.toml)
+    install_wheels "${wheels[@]}"
     local library cuda=("$toolkit"/venv/lib/python*/site-packages/nvidia/cu13)
     for library in "${cuda[0]}"/lib/lib*.so.*; do ln -sf "${library##*/}" "${library%.so.*}.so"; done
     ln -sfn lib "${cuda[0]}/lib64"
@@ -63,8 +61,7 @@ fetch_cuda_12() {
     install_wheels "${cuda_12_wheels[@]}"
     local prefix=$toolkit/conda machine
     machine=$(uname -m)
-    rm -rf "$prefix"
-    "$toolkit/venv/bin/python" tools/setup/conda_install.py "$prefix" "${cuda_12_packages[@]/ARCH/${machine/x86_64/64}}" ||
+    conda_install "$prefix" "${cuda_12_packages[@]/ARCH/${machine/x86_64/64}}" ||
         die 'could not install CUDA 12.6 from conda-forge; put a CUDA 12 toolkit on PATH, or update the driver to 580'
     local target=("$prefix"/targets/*-linux) nvtx=("$toolkit"/venv/lib/python*/site-packages/nvidia/nvtx/include/nvtx3)
     cp -r "${nvtx[0]}" "${target[0]}/include/"
