@@ -5,6 +5,7 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 #include <malloc.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -14,6 +15,11 @@ static size_t used;
 
 CUresult cuGetErrorString(CUresult error, const char **pStr) {
     *pStr = error ? "failure" : "success";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = 12040;
     return CUDA_SUCCESS;
 }
 
@@ -71,6 +77,11 @@ CUresult cuMemsetD2D32_v2(CUdeviceptr dstDevice, size_t dstPitch, unsigned ui, s
 
 cublasStatus_t cublasCreate_v2(cublasHandle_t *handle) {
     *handle = (cublasHandle_t)&used;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value) {
+    *value = (const int[]){[MAJOR_VERSION] = 13, [MINOR_VERSION] = 2, [PATCH_LEVEL] = 1}[type];
     return CUBLAS_STATUS_SUCCESS;
 }
 
@@ -133,7 +144,21 @@ cublasStatus_t cublasDtrsmBatched(cublasHandle_t handle, cublasSideMode_t side, 
     return valid ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_INVALID_VALUE;
 }
 
+cublasStatus_t cublasDtrsm_v2(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,
+                              cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const double *alpha,
+                              const double *A, int lda, double *B, int ldb) {
+    return cublasDtrsmBatched(handle, side, uplo, trans, diag, m, n, alpha, &A, lda, &B, ldb, 1);
+}
+
 #pragma GCC visibility push(default)
+int nvmlInit_v2(void) { return 0; }
+int nvmlSystemGetDriverVersion(char *version, unsigned size) { return snprintf(version, size, "550.54.15") < 0; }
+
+int cusolverGetProperty(libraryPropertyType type, int *value) {
+    *value = (const int[]){[MAJOR_VERSION] = 12, [MINOR_VERSION] = 0, [PATCH_LEVEL] = 4}[type];
+    return 0;
+}
+
 int cusolverDnZpotrf(void *handle, int uplo, int n, double *a, int lda, double *workspace, int elements, int *info) {
     *info = !handle || uplo || lda != n || elements != n || !is_dominant(a, n, 2);
     memset(workspace, 0, 2 * sizeof(double) * elements);
@@ -159,6 +184,28 @@ int cusolverDnDgeqrf(void *handle, int m, int n, double *a, int lda, double *tau
     *info = !handle || lda != m || elements != n || !is_normal(a, m, n);
     memset(a, 0, sizeof(double) * m * n);
     workspace[n - 1] = tau[(m < n ? m : n) - 1] = FACTORED;
+    return *info;
+}
+
+int cusolverDnDpotrf_bufferSize(void *handle, int uplo, int n, const double *a, int lda, int *elements) {
+    return cusolverDnZpotrf_bufferSize(handle, uplo, n, a, lda, elements);
+}
+
+int cusolverDnDpotrf(void *handle, int uplo, int n, double *a, int lda, const double *workspace, int elements,
+                     int *info) {
+    *info = !handle || uplo || lda != n || !workspace || elements != n || !is_dominant(a, n, 1);
+    memset(a, 0, sizeof(double) * n * n);
+    return *info;
+}
+
+int cusolverDnDgetrf_bufferSize(void *handle, int m, int n, const double *a, int lda, int *elements) {
+    return cusolverDnDgeqrf_bufferSize(handle, m, n, a, lda, elements);
+}
+
+int cusolverDnDgetrf(void *handle, int m, int n, double *a, int lda, const double *workspace, int *pivots, int *info) {
+    *info = !handle || lda != m || !workspace || !is_normal(a, m, n);
+    memset(a, 0, sizeof(double) * m * n);
+    pivots[(m < n ? m : n) - 1] = FACTORED;
     return *info;
 }
 
@@ -223,6 +270,41 @@ int cusolverDnDsygvd(void *handle, int type, int job, int uplo, int n, double *a
     return *info;
 }
 
+// Both types have these parameters. All vectors are wanted.
+int cusolverDnDsyevd_bufferSize(void *handle, int job, int uplo, int n, const double *a, int lda, const double *values,
+                                int *elements) {
+    *elements = n;
+    return !handle || job != 1 || uplo || !a || lda != n || !values;
+}
+
+int cusolverDnDsyevd(void *handle, int job, int uplo, int n, double *a, int lda, double *values,
+                     const double *workspace, int elements, int *info) {
+    *info = cusolverDnDsyevd_bufferSize(handle, job, uplo, n, a, lda, values, &elements) || !workspace ||
+            !is_normal(a, n, n);
+    memset(a, 0, sizeof(double) * n * n);
+    values[n - 1] = 0;
+    return *info;
+}
+
+__typeof__(cusolverDnDsyevd_bufferSize) cusolverDnZheevd_bufferSize
+    __attribute__((alias("cusolverDnDsyevd_bufferSize")));
+__typeof__(cusolverDnDsyevd) cusolverDnZheevd __attribute__((alias("cusolverDnDsyevd")));
+
+int cusolverDnDgesvd_bufferSize(void *handle, int m, int n, int *elements) {
+    *elements = n;
+    return !handle || m < n;
+}
+
+int cusolverDnDgesvd(void *handle, signed char job_u, signed char job_v, int m, int n, double *a, int lda,
+                     double *values, double *u, int ldu, double *vt, int ldvt, const double *workspace, int elements,
+                     const double *rwork, int *info) {
+    *info = !handle || job_u != 'S' || job_v != 'S' || lda != m || ldu != m || ldvt != n || !workspace ||
+            elements != n || rwork || !is_normal(a, m, n);
+    memset(a, 0, sizeof(double) * m * n);
+    values[n - 1] = u[m * n - 1] = vt[n * n - 1] = 0;
+    return *info;
+}
+
 int cusolverDnCreateGesvdjInfo(void **parameters) { return !(*parameters = malloc(1)); }
 
 int cusolverDnDestroyGesvdjInfo(void *parameters) {
@@ -249,5 +331,5 @@ int cusolverDnDgesvdj(void *handle, int job, int economy, int m, int n, double *
     return *info;
 }
 
-int cusolverDnCreate(cublasHandle_t *handle) { return (int)cublasCreate_v2(handle); }
+int cusolverDnCreate(cublasHandle_t *handle) { return getenv("FAKE_NO_SOLVER") ? 1 : (int)cublasCreate_v2(handle); }
 #pragma GCC visibility pop

@@ -1,4 +1,5 @@
 // An engine for a card that is not there. With fake_cuda.c, it lets `bench` and `calibrate` run from end to end.
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "emu/engine.h"
@@ -8,6 +9,7 @@ static struct sunzi_device card = {
 
 const struct sunzi_device *sunzi_device_at(int ordinal) {
     card.lacks_pools = card.lacks_virtual_memory = getenv("FAKE_VIRTUAL_GPU");
+    if (getenv("FAKE_NAME")) snprintf(card.name, sizeof card.name, "%s", getenv("FAKE_NAME"));
     return ordinal == 0 ? &card : NULL;
 }
 

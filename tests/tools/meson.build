@@ -4,13 +4,17 @@ shell_dep = declare_dependency(link_with: static_library('shell', 'shell.c', dep
 test('save', executable('test_save', 'test_save.c', save_sources, dependencies: shell_dep), suite: 'tools')
 
 fakes = [executable('sunzi-fake', 'fake_engine.c', link_whole: command_lib, dependencies: command_deps)]
-foreach name, major : {'cuda': '1', 'cublas': '13', 'cusolver': '12'}
+foreach name, major : {'cuda': '1', 'cublas': '13', 'cusolver': '12', 'nvidia-ml': '1'}
   fakes += shared_library(name, 'fake_cuda.c', soversion: major, dependencies: cuda_headers)
 endforeach
 fake_env = environment({'LD_LIBRARY_PATH': meson.current_build_dir()})
 fake_env.prepend('PATH', meson.current_build_dir())
 test('measure', executable('test_measure', 'test_measure.c', dependencies: shell_dep),
      suite: 'tools', env: fake_env, depends: fakes, timeout: 120)
+
+test('card time', executable('test_card_time', 'test_card_time.c', link_with: command_lib,
+                             link_args: '-Wl,--wrap=clock_gettime', dependencies: [policy_test_dep, command_deps, planning_dep]),
+     suite: 'tools', timeout: 120)
 
 test('corpus', executable('test_corpus', 'test_corpus.c', 'fuzz.c', log_sources, dependencies: policy_test_dep),
      suite: 'tools', workdir: meson.project_source_root())
@@ -32,4 +36,4 @@ foreach name : ['command', 'report', 'install']
 endforeach
 
 test('measure-on-gpu', bash, args: import('fs').copyfile('on_gpu.sh'),
-     suite: 'gpu', depends: sunzi, is_parallel: false, timeout: 120)
+     suite: 'gpu', depends: sunzi, is_parallel: false, timeout: 240)

@@ -22,6 +22,9 @@ test "$(grep -cE '^shape=.* error=[0-9](\.[0-9]+)? ' "$output")" = 5
 "$sunzi" bench dgetrs:300x20 zungqr:300x200x100 ztrtri:200 dpotrs:64x1/8 dgetri:64/8 | tee "$output"
 test "$(grep -c '^shape=.* predicted_forwarded_ms=' "$output")" = 5
 
+"$sunzi" bench --card | tee "$output"
+test "$(grep -cE '^\| .* \| (emulated|forwarded) \| [0-9.e+-]+ \|$' "$output")" = 12
+
 "$sunzi" calibrate --save
 "$sunzi" info | grep "Section: .* at $XDG_CONFIG_HOME/sunzi/policy.conf:1"
 "$sunzi" info | grep 'Self-test: passed'

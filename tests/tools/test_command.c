@@ -10,6 +10,7 @@ static void every_command_has_help(void **state) {
     expect("for c in run info explain bench calibrate report; do sunzi --help | grep -q \"^  $c \" && "
            "sunzi $c --help | grep -q \"^usage: sunzi $c \" || exit 1; done",
            0, "");
+    expect("sunzi --help", 0, "CPU programs");
     expect("sunzi run -h", 0, "--log-file VALUE");
     for (int i = 0; i < SUNZI_OPTIONS; i++) assert_contains(output, sunzi_option_table[i].variable);
     expect("sunzi --help > /dev/full", 1, "cannot write");
@@ -44,6 +45,8 @@ static void a_usage_error_names_its_cause(void **state) {
         {"sunzi explain dgemm 1 1 99999999999999999999", "K is"},
         {"sunzi explain --device Voodoo dgemm 1 1 1", "RTX 4060"},
         {"sunzi bench d:64 d:64x64", "\"d:64x64\""},
+        {"sunzi bench --card d:64", "--card has its own shapes"},
+        {"sunzi bench --card --cpu", "takes no --cpu"},
         {"sunzi bench d:0", "\"d:0\""},
         {"sunzi bench z:", "\"z:\""},
         {"sunzi bench d:1x2x3x4", "\"d:1x2x3x4\""},

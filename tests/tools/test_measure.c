@@ -52,6 +52,38 @@ static void bench_goes_on_after_a_shape_that_does_not_fit(void **state) {
     expect("sunzi-fake bench --gpu 1", 1, "no GPU 1");
 }
 
+static void bench_reports_on_the_card_in_markdown(void **state) {
+    (void)state;
+    expect("sunzi-fake bench --card --bound norm 2> progress | tee report", 0,
+           "| Card | NVIDIA GeForce RTX 4060 |\n| --- | --- |\n");
+    assert_contains(output, "| Driver | 550.54.15, for CUDA 12.4 |\n| cuBLAS | 13.2.1 |\n| cuSOLVER | 12.0.4 |\n");
+    assert_contains(output, "| Settings | precision fp64, bound norm, ");
+    expect("grep -c \"^| Sunzi | $(sunzi-fake --version | cut -c 7-), built with CUDA 1\" report", 0, "1\n");
+    expect("grep -cE '^\\| [^|]+ \\| `[a-z]+:[0-9x]+` (\\| [0-9.]+ ){4}\\| [a-z]+ \\| (0.75|21) \\|$' report", 0,
+           "12\n");
+    expect("cat progress", 0, "[2/12] Product, d:512: ");
+    assert_contains(output, "[12/12] SVD by Jacobi's method, dgesvdj:512: ");
+}
+
+static void a_report_keeps_names_as_text_and_says_what_is_missing(void **state) {
+    (void)state;
+    expect("FAKE_NO_SOLVER=1 FAKE_NAME='A|B\n<b>*x*</b> [l](u) \\`' sunzi-fake bench --card --workspace 1K", 1,
+           "| Card | A&#124;B &#60;b&#62;&#42;x&#42;&#60;/b&#62; &#91;l&#93;(u) &#92;&#96; |\n");
+    assert_contains(output, "| cuSOLVER | not found |\n");
+    assert_contains(output, "| Product | `d:128` | - | - | - | - | - | Not measured. The workspace did not fit");
+    assert_contains(output, "| LU | `dgetrf:128` | - | - | - | - | - | Not measured. cuSOLVER was not found. |\n");
+}
+
+static void bench_finds_the_libraries_that_pip_installed(void **state) {
+    (void)state;
+    expect("built=$(dirname \"$(command -v sunzi-fake)\") pip=env/lib/python3.12/site-packages/nvidia/cu13/lib && "
+           "mkdir -p env/bin $pip driver && cp \"$built/sunzi-fake\" env/bin && cp \"$built/libcuda.so.1\" driver && "
+           "cp \"$built/libcublas.so.13\" $pip && LD_LIBRARY_PATH=driver LD_DEBUG=files env/bin/sunzi-fake bench d:40 "
+           "2>&1 | "
+           "grep 'calling init.*cublas'",
+           0, "/nvidia/cu13/lib/libcublas.so.13");
+}
+
 static void a_saved_calibration_is_in_force(void **state) {
     (void)state;
     expect("sunzi-fake info", 0, "built-in [RTX 4060]");
@@ -95,6 +127,9 @@ int main(void) {
         cmocka_unit_test(bench_gives_lapack_valid_input_and_prints_each_prediction),
         cmocka_unit_test(bench_restores_a_pencil_and_gives_jacobi_its_parameters),
         cmocka_unit_test(bench_goes_on_after_a_shape_that_does_not_fit),
+        cmocka_unit_test(bench_reports_on_the_card_in_markdown),
+        cmocka_unit_test(a_report_keeps_names_as_text_and_says_what_is_missing),
+        cmocka_unit_test(bench_finds_the_libraries_that_pip_installed),
         cmocka_unit_test(a_saved_calibration_is_in_force),
         cmocka_unit_test(info_checks_that_the_kernels_load),
         cmocka_unit_test(info_runs_the_self_test),

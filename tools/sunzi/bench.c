@@ -1,58 +1,15 @@
 // `sunzi bench`: the native library against the engine, on the same data in one run.
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/param.h>
 
+#include "tools/sunzi/card_bench.h"
 #include "tools/sunzi/command.h"
 #include "tools/sunzi/cpu.h"
 #include "tools/sunzi/gpu.h"
 #include "tools/sunzi/names.h"
 #include "tools/sunzi/timing.h"
-#include "tools/sunzi/vendor.h"
 
-enum { GPU, CPU, BLAS };
-
-static _Noreturn void bad_shape(const char *text) {
-    usage_error("the shape is \"%s\", but must be like d:8192, z:4096x4096x512 (m, n, k), d:64/8192 (a batch) or "
-                "dtrsm:8192x512",
-                text);
-}
-
-// Moves `*at` past the mark before the number, and past the number.
-static int64_t read_number(const char **at, const char *text, int64_t least) {
-    char *end;
-    int64_t number = strtoll(*at + 1, &end, 10);
-    if (!isdigit((unsigned char)(*at)[1]) || number < least || number > INT32_MAX) bad_shape(text);
-    *at = end;
-    return number;
-}
-
-// ROUTINE:SIZES or ROUTINE:SIZES/BATCH. A bare d or z is GEMM, and one size stands for all.
-static struct sunzi_shape read_shape(const char *text) {
-    const char *at = strchr(text, ':');
-    if (!at) bad_shape(text);
-    struct sunzi_span name = {text, (size_t)(at - text)};
-    if (sunzi_same(name, sunzi_span("d"))) name = sunzi_span("dgemm");
-    if (sunzi_same(name, sunzi_span("z"))) name = sunzi_span("zgemm");
-    struct sunzi_shape shape = routine_named(name);
-    const struct sunzi_routine_row *row = &sunzi_routines[shape.routine];
-
-    const int64_t first = read_number(&at, text, 1);
-    int64_t sizes[MOST_SIZES] = {first, first, first};
-    size_t count = 1;
-    for (; count < strlen(row->sizes) && tolower((unsigned char)*at) == 'x'; count++)
-        sizes[count] = read_number(&at, text, row->sizes[count] == 'V' ? 0 : 1);
-    if (*at == '/') shape.batch = read_number(&at, text, 1);
-    if (count == 2 && sunzi_is_svd(shape.routine)) sizes[count++] = MIN(sizes[0], sizes[1]); // thin
-    if (*at || (count != 1 && count != strlen(row->sizes))) bad_shape(text);
-    set_sizes(&shape, sizes);
-    if (sunzi_is_lapack(shape.routine)) require_lapack_call(&shape);
-    if (!vendor_entry(&shape))
-        usage_error("the shape is \"%s\", but of BLAS only gemm, gemv and trsm come in batches", text);
-    return shape;
-}
+enum { GPU, CPU, BLAS, CARD };
 
 // The least work of the stages is known only for a GEMM by residues, so any other call shows times alone. By digits,
 // the multiply is the whole local kernel, and nothing is certified beforehand.
@@ -93,19 +50,17 @@ static void print_stages(const struct sunzi_card *card, const struct sunzi_shape
 }
 
 // Returns null, or why the shape could not be measured.
-static const char *measure(const struct sunzi_card *card, const char *label) {
-    struct sunzi_shape shape = read_shape(label);
-    struct operands operands;
-    if (!operands_make(&operands, &shape)) return "The matrices do not fit in the card's free memory.";
-    struct sunzi_tuning tuning = sunzi_tuning_of(card);
-    tuning.verify = true;
-    struct sunzi_outcome outcome;
-    double emulated, native = time_native(&operands), teraflops = sunzi_flops(&shape) / 1e12;
-    const char *problem = time_emulated(&operands, &tuning, &emulated, &outcome);
-    operands_free(&operands);
+static const char *bench_shape(const struct sunzi_card *card, const char *label) {
+    const struct sunzi_shape shape = shape_named(label);
+    struct measurement measurement;
+    const char *problem = measure(card, &shape, &measurement);
     if (problem) return problem;
 
-    struct prediction prediction = predict_call(card, &shape);
+    const struct sunzi_outcome outcome = measurement.outcome;
+    const struct prediction prediction = measurement.prediction;
+    const double native = measurement.native;
+    const double emulated = measurement.emulated;
+    const double teraflops = sunzi_flops(&shape) / 1e12;
     printf("\nshape=%s speedup=%.2f", label, native / emulated);
     if (!(outcome.error < 0)) printf(" error=%.3g", outcome.error); // a solve within one block has no product to sample
     printf(" moduli=%d fp64_share=%.2f auto=%s reason=%s predicted_speedup=%.2f", outcome.moduli,
@@ -123,9 +78,11 @@ static const char *measure(const struct sunzi_card *card, const char *label) {
 
 static int bench(const struct arguments *arguments) {
     static char *const usual[] = {"d:1024", "d:4096", "z:2048", NULL};
+    if (arguments->flags[CARD] && (arguments->count || arguments->flags[CPU]))
+        usage_error("--card has its own shapes, and takes no --cpu");
     char *const *shapes = arguments->count ? arguments->operands : usual;
     for (char *const *shape = shapes; *shape; shape++) {
-        const struct sunzi_shape checked = read_shape(*shape);
+        const struct sunzi_shape checked = shape_named(*shape);
         (arguments->flags[CPU] ? require_cpu_routine : require_gpu_routine)(&checked);
         if (arguments->flags[CPU] && sunzi_is_lapack(checked.routine))
             usage_error("--cpu times only the BLAS; `sunzi explain --cpu` predicts LAPACK");
@@ -138,15 +95,16 @@ static int bench(const struct arguments *arguments) {
     struct sunzi_card card;
     sunzi_card_of_device(&card, config, device);
     card.options.mode = SUNZI_MODE_AUTO;
+    if (arguments->flags[CARD]) return bench_card(&card, device->name) ? EXIT_SUCCESS : EXIT_FAILURE;
     printf("%s: ", device->name);
     print_rates(&card);
 
     int status = EXIT_SUCCESS;
     for (char *const *shape = shapes; *shape; shape++) {
         fflush(stdout);
-        const struct sunzi_shape sizes = read_shape(*shape);
+        const struct sunzi_shape sizes = shape_named(*shape);
         const char *problem =
-            arguments->flags[CPU] ? bench_cpu(&card, ordinal, &sizes, *shape) : measure(&card, *shape);
+            arguments->flags[CPU] ? bench_cpu(&card, ordinal, &sizes, *shape) : bench_shape(&card, *shape);
         if (!problem) continue;
         fprintf(stderr, "sunzi: %s was not measured. %s\n", *shape, problem);
         status = EXIT_FAILURE;
@@ -166,7 +124,8 @@ const struct command bench_command = {
                "The error is the largest in a sample of entries, in units of u |A||B|; for LAPACK, a scaled residual.",
     .flags = {[GPU] = {"gpu", "N", "the card to measure; the default is 0"},
               [CPU] = {"cpu", NULL, "time a CPU BLAS against the card, on matrices in the host's memory"},
-              [BLAS] = {"blas", "FILE", "that BLAS; the default is libblas.so.3"}},
+              [BLAS] = {"blas", "FILE", "that BLAS; the default is libblas.so.3"},
+              [CARD] = {"card", NULL, "time a standard set of products and solvers, and print a Markdown report"}},
     .takes_settings = true,
     .main = bench,
 };

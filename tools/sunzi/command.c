@@ -69,10 +69,15 @@ const struct sunzi_config *load_good_config(void) {
     return config;
 }
 
+char *command_folder(void) {
+    char *folder = realpath("/proc/self/exe", NULL);
+    if (folder) *strrchr(folder, '/') = '\0';
+    return folder;
+}
+
 char *find_library(const char *name, const char *built_in) {
-    char *folder = realpath("/proc/self/exe", NULL), *library = NULL;
+    char *folder = command_folder(), *library = NULL;
     if (!folder) return NULL;
-    *strrchr(folder, '/') = '\0';
     const char *const places[] = {LIBDIR_FROM_BINDIR, built_in}; // once installed, and in the build tree
     for (int i = 0; i < 2 && !library; i++) {
         char *path = format_text("%s/%s/%s", folder, places[i], name);

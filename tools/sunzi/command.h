@@ -48,6 +48,9 @@ int64_t whole_number(const char *what, const char *text, int64_t least, int64_t 
 const struct sunzi_config *load_config(void);
 const struct sunzi_config *load_good_config(void);
 
+// Where this program's file is, past any link, for the caller to free; or null.
+char *command_folder(void);
+
 // The absolute path of a library, for the caller to free, or null. `built_in` is its folder in the build tree.
 char *find_library(const char *name, const char *built_in);
 

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,7 @@
 // The driver's API stands in for the runtime's, so that no part of a toolkit but the timed libraries must be found.
 #define DRIVER_FUNCTIONS(X)                                                                                            \
     X(cuGetErrorString);                                                                                               \
+    X(cuDriverGetVersion);                                                                                             \
     X(cuDeviceGet);                                                                                                    \
     X(cuDevicePrimaryCtxRetain);                                                                                       \
     X(cuCtxSetCurrent);                                                                                                \
@@ -48,6 +50,26 @@ const struct sunzi_device *gpu_open(int ordinal) {
     check(api.cuDevicePrimaryCtxRetain(&context, card), "opening the card");
     check(api.cuCtxSetCurrent(context), "opening the card");
     return device;
+}
+
+// Only the driver's management library knows its release, and a container may lack that.
+static bool read_release(char *release, unsigned size) {
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library) return false;
+    int (*start)(void) = required_symbol(library, "nvmlInit_v2");
+    int (*get_version)(char *version, unsigned size) = required_symbol(library, "nvmlSystemGetDriverVersion");
+    return start() == 0 && get_version(release, size) == 0;
+}
+
+const char *gpu_driver_version(void) {
+    enum { RELEASE_SIZE = 80 }; // as NVML asks
+    static char text[2 * RELEASE_SIZE];
+    char release[RELEASE_SIZE];
+    int cuda;
+    check(api.cuDriverGetVersion(&cuda), "asking for the driver's version");
+    snprintf(text, sizeof text, "%s, for CUDA %d.%d", read_release(release, sizeof release) ? release : "unknown",
+             cuda_major(cuda), cuda_minor(cuda));
+    return text;
 }
 
 size_t gpu_free_bytes(void) {

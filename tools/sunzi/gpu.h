@@ -8,6 +8,13 @@
 // Makes the card current. Load the settings first: this turns a preloaded Sunzi off through the environment.
 const struct sunzi_device *gpu_open(int ordinal);
 
+// The parts of a version that CUDA gives as one number.
+static inline int cuda_major(int version) { return version / 1000; }
+static inline int cuda_minor(int version) { return version % 1000 / 10; }
+
+// Such as "580.95.05, for CUDA 13.0". The text lasts until the next call.
+const char *gpu_driver_version(void);
+
 size_t gpu_free_bytes(void);
 
 // Both are null if there is no room. The second holds seeded normal doubles.

@@ -10,7 +10,10 @@ static const struct command *const commands[] = {
 
 static void print_usage(void) {
     puts("usage: sunzi COMMAND [options] [arguments]\n\n"
-         "Sunzi computes cuBLAS's FP64 matrix products on INT8 tensor cores, where that is faster.\n\nCommands:");
+         "Sunzi runs the FP64 BLAS and LAPACK calls of an unmodified program on a GPU's INT8 tensor cores,\n"
+         "where that is faster. It serves GPU programs, which call cuBLAS and cuSOLVER, and CPU programs:\n\n"
+         "  sunzi run -- ./program                 CUDA, PyTorch, CuPy, JAX\n"
+         "  sunzi run --cpu -- python3 model.py    NumPy, SciPy, Fortran, Octave, R, Julia\n\nCommands:");
     for (const struct command *const *command = commands; *command; command++)
         printf("  %-10s %s\n", (*command)->name, (*command)->summary);
     puts("\n`sunzi COMMAND --help` describes one command, and `sunzi --version` prints the version.");

@@ -11,8 +11,8 @@ save_sources = files('save.c')
 
 # Not yet tied to an engine, so that tests can supply their own.
 command_deps = [policy_dep, cpu_core_dep, libm, dependency('dl')]
-command_lib = static_library('command', 'bench.c', 'calibrate.c', 'command.c', 'cpu_bench.c', 'cpu_explain.c',
-                             'cpu_report.c', 'explain.c', 'gpu.c', 'info.c',
+command_lib = static_library('command', 'bench.c', 'calibrate.c', 'card_bench.c', 'command.c', 'cpu_bench.c',
+                             'cpu_explain.c', 'cpu_report.c', 'explain.c', 'gpu.c', 'info.c',
                              'main.c', 'names.c', 'operands.c', 'projection.c', 'report.c', 'run.c', 'timing.c',
                              'vendor.c', '../../shim/entry.c', '../../shim/query.c',
                              log_sources, prediction_sources, save_sources,

@@ -1,5 +1,6 @@
 #include "tools/sunzi/names.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -57,6 +58,45 @@ void require_lapack_call(const struct sunzi_shape *shape) {
     if (shape->routine == SUNZI_ROUTINE_POTRS && shape->n != 1) usage_error("a batch of %c%s needs N = 1", type, word);
     if (shape->routine == SUNZI_ROUTINE_GETRF && shape->m != shape->n)
         usage_error("a batch of %c%s needs M = N", type, word);
+}
+
+static _Noreturn void bad_shape(const char *text) {
+    usage_error("the shape is \"%s\", but must be like d:8192, z:4096x4096x512 (m, n, k), d:64/8192 (a batch) or "
+                "dtrsm:8192x512",
+                text);
+}
+
+// Moves `*at` past the mark before the number, and past the number.
+static int64_t read_number(const char **at, const char *text, int64_t least) {
+    char *end;
+    int64_t number = strtoll(*at + 1, &end, 10);
+    if (!isdigit((unsigned char)(*at)[1]) || number < least || number > INT32_MAX) bad_shape(text);
+    *at = end;
+    return number;
+}
+
+struct sunzi_shape shape_named(const char *text) {
+    const char *at = strchr(text, ':');
+    if (!at) bad_shape(text);
+    struct sunzi_span name = {text, (size_t)(at - text)};
+    if (sunzi_same(name, sunzi_span("d"))) name = sunzi_span("dgemm");
+    if (sunzi_same(name, sunzi_span("z"))) name = sunzi_span("zgemm");
+    struct sunzi_shape shape = routine_named(name);
+    const struct sunzi_routine_row *row = &sunzi_routines[shape.routine];
+
+    const int64_t first = read_number(&at, text, 1);
+    int64_t sizes[MOST_SIZES] = {first, first, first};
+    size_t count = 1;
+    for (; count < strlen(row->sizes) && tolower((unsigned char)*at) == 'x'; count++)
+        sizes[count] = read_number(&at, text, row->sizes[count] == 'V' ? 0 : 1);
+    if (*at == '/') shape.batch = read_number(&at, text, 1);
+    if (count == 2 && sunzi_is_svd(shape.routine)) sizes[count++] = MIN(sizes[0], sizes[1]); // thin
+    if (*at || (count != 1 && count != strlen(row->sizes))) bad_shape(text);
+    set_sizes(&shape, sizes);
+    if (sunzi_is_lapack(shape.routine)) require_lapack_call(&shape);
+    if (!vendor_entry(&shape))
+        usage_error("the shape is \"%s\", but of BLAS only gemm, gemv and trsm come in batches", text);
+    return shape;
 }
 
 static _Noreturn void unknown_card(const struct sunzi_config *config, const char *name) {

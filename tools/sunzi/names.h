@@ -18,6 +18,9 @@ void set_sizes(struct sunzi_shape *shape, const int64_t sizes[MOST_SIZES]);
 // A usage error unless the libraries have such a call of a LAPACK routine. No size may be 0.
 void require_lapack_call(const struct sunzi_shape *shape);
 
+// ROUTINE:SIZES or ROUTINE:SIZES/BATCH. A bare d or z is GEMM, and one size stands for all.
+struct sunzi_shape shape_named(const char *text);
+
 static inline char type_letter(const struct sunzi_shape *shape) { return shape->is_complex ? 'z' : 'd'; }
 
 // Returns the title under which to show the card.

@@ -63,9 +63,10 @@ const struct command run_command = {
     .operands = "[--] PROGRAM [ARGUMENT...]",
     .summary = "Run a program with Sunzi preloaded.",
     .details =
-        "Each process that uses cuBLAS prints a summary when it exits, unless --log or SUNZI_LOG says otherwise.\n"
+        "Each process whose calls Sunzi saw prints a summary when it exits, unless --log or SUNZI_LOG says otherwise.\n"
         "The exit status is the program's.",
-    .flags = {[CPU] = {"cpu", NULL, "also take large calls to a CPU BLAS, as from Fortran, NumPy, R or Julia"}},
+    .flags = {[CPU] = {"cpu", NULL,
+                       "also take large calls to a CPU BLAS or LAPACK, as from Fortran, NumPy, R or Julia"}},
     .takes_settings = true,
     .stops_at_operand = true,
     .main = run,

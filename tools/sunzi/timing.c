@@ -106,3 +106,15 @@ const char *time_emulated(const struct operands *operands, const struct sunzi_tu
     sunzi_ticket_release(e.ticket);
     return NULL;
 }
+
+const char *measure(const struct sunzi_card *card, const struct sunzi_shape *shape, struct measurement *measurement) {
+    struct operands operands;
+    if (!operands_make(&operands, shape)) return "The matrices do not fit in the card's free memory.";
+    struct sunzi_tuning tuning = sunzi_tuning_of(card);
+    tuning.verify = true;
+    measurement->prediction = predict_call(card, shape);
+    measurement->native = time_native(&operands);
+    const char *problem = time_emulated(&operands, &tuning, &measurement->emulated, &measurement->outcome);
+    operands_free(&operands);
+    return problem;
+}

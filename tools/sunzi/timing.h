@@ -12,4 +12,14 @@ double time_copy(size_t bytes);
 const char *time_emulated(const struct operands *operands, const struct sunzi_tuning *tuning, double *seconds,
                           struct sunzi_outcome *outcome);
 
+// One shape, natively and through the engine, on the same data.
+struct measurement {
+    double native, emulated;
+    struct sunzi_outcome outcome; // with its error
+    struct prediction prediction;
+};
+
+// Returns null, or why the shape could not be measured.
+const char *measure(const struct sunzi_card *card, const struct sunzi_shape *shape, struct measurement *measurement);
+
 #endif

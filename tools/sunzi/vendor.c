@@ -1,6 +1,7 @@
 #include "tools/sunzi/vendor.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <library_types.h>
 #include <stdlib.h>
 
@@ -11,34 +12,74 @@
 enum { OLDEST_MAJOR = 11 };
 
 static struct library {
-    const char *creator;
+    const char *creator, *property_getter;
     int newest_major;
     void *object, *handle;
+    int status; // of the latest creator that was called
+    char *version;
 } libraries[SUNZI_LIBRARIES] = {
-    [SUNZI_LIBRARY_cublas] = {.creator = "cublasCreate_v2", .newest_major = 13},
-    [SUNZI_LIBRARY_cusolver] = {.creator = "cusolverDnCreate", .newest_major = 12},
+    [SUNZI_LIBRARY_cublas] = {"cublasCreate_v2", "cublasGetProperty", .newest_major = 13},
+    [SUNZI_LIBRARY_cusolver] = {"cusolverDnCreate", "cusolverGetProperty", .newest_major = 12},
 };
 
 // A version that loads may still be too new for the driver, so each is tried as far as a handle.
-static const struct library *open_library(enum sunzi_library_id id) {
-    static const char *const folders[] = {"", TOOLKIT "/lib64/", "/usr/local/cuda/lib64/"};
+static void try_folder(enum sunzi_library_id id, const char *folder) {
     struct library *library = &libraries[id];
-    if (library->handle) return library;
-    int status = 0;
-    for (size_t folder = 0; folder < sizeof folders / sizeof *folders; folder++) {
-        for (int major = library->newest_major; major >= OLDEST_MAJOR; major--) {
-            char *path = format_text("%s%s.so.%d", folders[folder], sunzi_library_names[id], major);
-            library->object = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
-            free(path);
-            if (!library->object) continue;
-            int (*create)(void **handle) = required_symbol(library->object, library->creator);
-            status = create(&library->handle);
-            if (!status) return library;
-        }
+    for (int major = library->newest_major; major >= OLDEST_MAJOR && !library->handle; major--) {
+        char *path = format_text("%s%s.so.%d", folder, sunzi_library_names[id], major);
+        library->object = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+        free(path);
+        if (!library->object) continue;
+        int (*create)(void **handle) = required_symbol(library->object, library->creator);
+        library->status = create(&library->handle);
+        if (library->status) library->handle = NULL;
     }
-    if (status) fail("%s failed with status %d", library->creator, status);
+}
+
+// NVIDIA's wheels, where pip has put them in the prefix that holds this command, as it does for PyTorch.
+static void try_python_packages(enum sunzi_library_id id) {
+    char *own_folder = command_folder();
+    if (!own_folder) return;
+    char *pattern = format_text("%s/../lib/python3*/*-packages/nvidia/*/lib/", own_folder);
+    glob_t folders;
+    if (glob(pattern, 0, NULL, &folders) == 0) {
+        for (size_t i = 0; i < folders.gl_pathc; i++) try_folder(id, folders.gl_pathv[i]);
+        globfree(&folders);
+    }
+    free(pattern);
+    free(own_folder);
+}
+
+static bool load_library(enum sunzi_library_id id) {
+    try_folder(id, "");
+    if (!libraries[id].handle) try_python_packages(id);
+    try_folder(id, TOOLKIT "/lib64/");
+    try_folder(id, "/usr/local/cuda/lib64/");
+    return libraries[id].handle;
+}
+
+static const struct library *open_library(enum sunzi_library_id id) {
+    const struct library *library = &libraries[id];
+    if (load_library(id)) return library;
+    if (library->status) fail("%s failed with status %d", library->creator, library->status);
     fail("cannot load %s.so in a version from %d to %d; add its folder to LD_LIBRARY_PATH", sunzi_library_names[id],
          OLDEST_MAJOR, library->newest_major);
+}
+
+static int property_of(const struct library *library, libraryPropertyType type) {
+    int (*get)(libraryPropertyType type, int *value) = required_symbol(library->object, library->property_getter);
+    int value;
+    const int status = get(type, &value);
+    if (status) fail("%s failed with status %d", library->property_getter, status);
+    return value;
+}
+
+const char *vendor_version(enum sunzi_library_id id) {
+    struct library *library = &libraries[id];
+    if (!library->version && load_library(id))
+        library->version = format_text("%d.%d.%d", property_of(library, MAJOR_VERSION),
+                                       property_of(library, MINOR_VERSION), property_of(library, PATCH_LEVEL));
+    return library->version;
 }
 
 static bool is_batched(const struct sunzi_entry *entry) {

@@ -8,6 +8,9 @@
 // The first entry point that takes calls of this shape, or null: most routines have no batched form.
 const struct sunzi_entry *vendor_entry(const struct sunzi_shape *shape);
 
+// Such as "13.1.0", or null if the library cannot be loaded. The card must be open.
+const char *vendor_version(enum sunzi_library_id id);
+
 struct vendor_call {
     const struct sunzi_entry *entry;
     void *function;
