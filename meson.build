@@ -49,6 +49,9 @@ foreach name : ['cudart', 'cublas', 'cublasLt']
   cuda_libs += cc.find_library(name, dirs: cuda_lib_dirs)
 endforeach
 cuda_libs = declare_dependency(dependencies: cuda_libs)
+# Not every toolkit has it.
+cusolver = cc.find_library('cusolver', dirs: cuda_lib_dirs, required: false)
+has_cusolver = cusolver.found() and cc.has_header('cusolverDn.h', dependencies: cuda_headers)
 
 subdir('tools/demo-programs')
 subdir('tests')

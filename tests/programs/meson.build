@@ -8,9 +8,7 @@ programs = [
   shared_library('netlib_adapter', 'netlib_adapter.c', 'buffers.c', include_directories: root, dependencies: cuda_libs),
 ]
 
-# The library needs nothing of cuSOLVER's to build, and not every toolkit has it.
-cusolver = cc.find_library('cusolver', dirs: cuda_lib_dirs, required: false)
-if cusolver.found() and cc.has_header('cusolverDn.h', dependencies: cuda_headers)
+if has_cusolver
   programs += executable('cholesky', 'cholesky.c', 'arities.c', 'buffers.c', 'reference.c', 'reference_lapack.c',
                          '../../shim/entry.c', include_directories: root,
                          dependencies: [cusolver, cuda_libs, libm, shim_libc])

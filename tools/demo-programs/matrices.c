@@ -37,14 +37,22 @@ static double entry_error(const struct matrices *matrices, size_t i, size_t j) {
     return fabs((matrices->c[i + j * n] - sum) - lost) / (0x1p-53 * magnitude);
 }
 
-struct product_error matrices_error(const struct matrices *matrices) {
+static struct product_error sampled_error(const struct matrices *matrices, size_t columns) {
     unsigned short seed[3] = {4, 5, 6};
     double max = 0, squares = 0;
     for (int sample = 0; sample < SAMPLES; sample++) {
-        size_t i = (size_t)nrand48(seed) % matrices->n, j = (size_t)nrand48(seed) % matrices->n;
+        size_t i = (size_t)nrand48(seed) % matrices->n, j = (size_t)nrand48(seed) % columns;
         double error = entry_error(matrices, i, j);
         if (error > max || isnan(error)) max = error;
         squares += error * error;
     }
     return (struct product_error){.max = max, .rms = sqrt(squares / SAMPLES)};
+}
+
+struct product_error matrices_error(const struct matrices *matrices) {
+    return sampled_error(matrices, matrices->n);
+}
+
+struct product_error matrices_residual(const struct matrices *matrices) {
+    return sampled_error(&(struct matrices){.n = matrices->n, .a = matrices->a, .b = matrices->c, .c = matrices->b}, 1);
 }

@@ -21,4 +21,7 @@ void matrices_destroy(struct matrices *matrices);
 // How far C is from A B, on the same sample of entries in every run.
 struct product_error matrices_error(const struct matrices *matrices);
 
+// Of A x = b, where x is C's first column and b is B's: how far A x is from b, in units of 2^-53 |A||x|.
+struct product_error matrices_residual(const struct matrices *matrices);
+
 #endif
