@@ -1,6 +1,7 @@
-"""tools/figures/figures.py against stand-ins for PyTorch and ncu, and the real command on the card of tests/tools/."""
+"""tools/figures/figures.py and paste.py, with stand-ins for PyTorch, NumPy and ncu, on the card of tests/tools/."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -8,7 +9,8 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-SCRIPT = Path(__file__).resolve().parents[2] / "tools/figures/figures.py"
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPT = ROOT / "tools/figures/figures.py"
 # Any expression has a value. An operation takes 100 ms natively, 50 preloaded, and 200 as a slow card.
 TORCH = """
 import os, time
@@ -19,6 +21,8 @@ class Anything:
     def __call__(self, *arguments, **named):
         return self
     __getattr__ = __getitem__ = __call__
+    def __iter__(self):
+        return iter([self] * 3)
 for name in "add radd sub rsub mul rmul truediv rtruediv mod matmul neg lt le".split():
     setattr(Anything, f"__{name}__", Anything.__call__)
 def __getattr__(name):
@@ -27,6 +31,16 @@ class cuda:
     profiler = Anything()
     def synchronize():
         now[0] += tick
+"""
+# A job takes 600 ms natively, and 150 under `sunzi run`, where the first takes 900 more.
+NUMPY = """
+import itertools, os, time
+from torch import Anything
+step, start = (0.15, 0.9) if "UNDER_SUNZI" in os.environ else (0.6, 0)
+clock = (count * step + (start if count else 0) for count in itertools.count())
+time.perf_counter = lambda: next(clock)
+def __getattr__(name):
+    return Anything()
 """
 # Every range has 3.8 TFLOP natively, and 0.1 as a slow card.
 NCU = r"""#!/bin/bash
@@ -39,6 +53,7 @@ awk -v flops="$([[ $SUNZI_KERNEL ]] && echo 1e11 || echo 3.8e12)" 'BEGIN { print
 """
 # The fake card takes any shape, but only a small one quickly.
 SUNZI = """#!/bin/bash
+[[ $1 == run ]] && UNDER_SUNZI=1 exec "${@:4}"
 [[ $1 == bench ]] && exec sunzi-fake bench --moduli 12 d:100
 exec sunzi-fake "$@"
 """
@@ -49,6 +64,9 @@ def run(*parts, counters=True):
         folder = Path(name)
         files = {
             "torch.py": TORCH,
+            "numpy.py": NUMPY,
+            "scipy/__init__.py": "",
+            "scipy/linalg.py": "from numpy import __getattr__",
             "ncu": NCU,
             "tools/sunzi/sunzi": SUNZI,
             "counters" if counters else "no-counters": "",
@@ -67,26 +85,59 @@ def run(*parts, counters=True):
         return done, labels
 
 
+def paste(figures):
+    """Into a copy of the manual. Returns the process, and the pages as one text."""
+    with tempfile.TemporaryDirectory() as name:
+        shutil.copy(ROOT / "README.md", name)
+        shutil.copytree(ROOT / "docs", Path(name, "docs"))
+        Path(name, "figures").write_text(figures)
+        command = [sys.executable, SCRIPT.with_name("paste.py"), Path(name, "figures"), "--root", name]
+        done = subprocess.run(command, capture_output=True, text=True)
+        return done, "".join(page.read_text() for page in sorted(Path(name).rglob("*.md")))
+
+
 class Figures(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.whole = run("cards", "bench", "jobs", "cpu")
+
     def test_charges_the_counted_fp64_work_to_both_sides(self):
-        done, labels = run("jobs")
+        done, labels = self.whole
         self.assertEqual(done.returncode, 0, done.stderr)
-        self.assertIn("| Product | 100.0 | 2.00 | 2.6% | 8.0 |", done.stdout)  # (0.1 + 1.9) / (0.2 + 0.05)
+        self.assertIn("| Product, n = 8192 | 100.0 | 2.00 | 2.6% | 8.0 |", done.stdout)  # (0.1 + 1.9) / (0.2 + 0.05)
         self.assertIn("| Triangular | 2.00 | 2.6% | 8.0 | 2.00 | 2.6% | 8.0 |", done.stdout)
-        self.assertLessEqual({"Purification", "2.0x", "8.0x", "GeForce RTX 4060, measured"}, set(labels))
+        self.assertLessEqual({"SVD, n = 2048", "2.0x", "8.0x", "GeForce RTX 4060, measured"}, set(labels))
 
     def test_keeps_the_measurements_where_counters_cannot_be_read(self):
-        done, labels = run("jobs", counters=False)
-        self.assertIn("| Product | 100.0 | 2.00 | - | - |", done.stdout)
+        done, labels = run("jobs", "cpu", counters=False)
+        self.assertIn("| Product, n = 8192 | 100.0 | 2.00 | - | - |", done.stdout)
         self.assertIn("ncu exited with 1", done.stderr)
         self.assertNotIn("8.0x", labels)
 
     def test_reads_what_the_command_prints(self):
-        done, _ = run("bench", "cards")
+        done, _ = self.whole
         self.assertRegex(done.stdout, r"\| `--kernel mma d:100` (\| [\d.e+-]+ ){4}\| \w+ \| residues \| 12 \| 0.75 \|")
         self.assertRegex(done.stdout, r"\| `sunzi bench` \|.* multiply \|")
         self.assertRegex(done.stdout, r"\| T4 (\| [\d.]+ ){7}\|")
-        self.assertNotIn("| - |", done.stdout.partition("## Products")[0])
+        self.assertNotIn("| - |", done.stdout.partition("figures: products")[0])
+
+    def test_times_cpu_jobs_apart_from_the_start_and_then_with_it(self):
+        done, labels = self.whole
+        self.assertIn("| Product, n = 4096 | 600 | 150 | 4.0 |", done.stdout)
+        self.assertIn("with CUDA's start | 6000 | 2400 | 2.5 |", done.stdout)
+        self.assertIn("| Gaussian process, n = 4096 | 4.0x | - |", done.stdout)
+        self.assertLessEqual({"Gaussian process, n = 4096", "4.0x"}, set(labels))
+
+    def test_one_run_replaces_every_block_of_the_manual(self):
+        done, manual = paste(self.whole[0].stdout)
+        self.assertIn("Left as they were: none", done.stdout, done.stderr)
+        self.assertIn("| Product, n = 8192 | 2.0x | 8.0x |", manual)
+        self.assertIn("## Limits", manual)
+
+    def test_pastes_nothing_if_a_block_has_no_place(self):
+        done, manual = paste(self.whole[0].stdout.replace("figures: stages", "figures: steps"))
+        self.assertEqual((done.returncode, done.stderr), (1, "the manual has no place for: steps\n"))
+        self.assertEqual(manual, paste("")[1])
 
 
 if __name__ == "__main__":

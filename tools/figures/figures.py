@@ -1,6 +1,7 @@
-"""Measures the figures of docs/performance.md, prints its tables as Markdown, and draws the README's chart.
+"""Measures the figures of the manual, prints them as blocks of Markdown for paste.py, and draws the README's chart.
 
-It needs the card to itself for about a minute, and for the jobs PyTorch and Nsight Compute's ncu.
+It needs the machine to itself for about two minutes. The jobs need PyTorch and Nsight Compute's ncu, and the CPU's
+jobs NumPy and SciPy.
 """
 
 import argparse
@@ -11,13 +12,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import figures_chart
 from fp64_counters import SLOW_FP64_TFLOPS, CountError, flops_of_marks, marks_in, slow_card_settings, under_ncu
 
-JOB_ORDER, FAMILY_ORDER = 8192, 5000
+JOB_ORDER, FAMILY_ORDER, CPU_ORDER = 8192, 5000, 4096
 # Each run of `sunzi bench`, by its settings. The jobs have the plain d:8192 and z:4096, so that no case is given twice.
 BENCHES = {
     "": "d:1024 d:2048 d:4096 d:16384 z:1024 z:2048 z:8192",
@@ -38,15 +41,30 @@ CALLS = (
     "dgeqrf 8192 8192",
     "dsyevd 4096 4096",
 )
-PARTS = "bench", "jobs", "cards"
+# The README's jobs, by their names up to the comma.
+HEADLINE_JOBS = "Product", "Linear solve", "Cholesky", "QR", "Symmetric eigenproblem", "SVD"
+HEADLINE_CPU_JOBS = (
+    "Product",
+    "Linear solve",
+    "Symmetric eigenproblem",
+    "Gaussian process",
+    "Principal components",
+    "A mix of jobs",
+)
+PACKAGES = {"torch": "PyTorch", "nvidia-cublas": "cuBLAS", "numpy": "NumPy", "scipy": "SciPy"}
+PARTS = "bench", "jobs", "cpu", "cards"
 
 Figures = dict[tuple[str, ...], float]  # by the group and the name of an operation
 
 
-def print_table(title: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+def print_block(name: str, *lines: str) -> None:
+    print(f"<!-- figures: {name} -->", "", *lines, "", "<!-- end of figures -->", "", sep="\n", flush=True)
+
+
+def print_table(name: str, header: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
     columns = list(header)
     lines = ("| " + " | ".join(cells) + " |" for cells in (columns, ["---"] * len(columns), *rows))
-    print(f"## {title}\n", *lines, "", sep="\n", flush=True)
+    print_block(name, *lines)
 
 
 def output_of(sunzi: Path, *arguments: str) -> str:
@@ -72,10 +90,11 @@ def print_benches(sunzi: Path) -> None:
             times = dict(re.findall(r"^ +(\w+) +([\d.]+) ms(?!.*TFLOP)", block, re.MULTILINE))
             stages.append((case, times))
     header = "Native, TFLOP/s", "Sunzi, TFLOP/s", "Speedup", "Predicted", "Mode `auto`", "Method", "Moduli", "Error"
-    print_table("Products", ["`sunzi bench`", *header], speeds)
+    print_table("products", ["`sunzi bench`", *header], (row for row in speeds if "--precision" not in row[0]))
+    print_table("precision", ["`sunzi bench`", *header], (row for row in speeds if "--precision" in row[0]))
     names = list(dict.fromkeys(name for _, times in stages for name in times))
     rows = ([case, *(times.get(name, "-") for name in names)] for case, times in stages)
-    print_table("Stages, in milliseconds", ["`sunzi bench`", *names], rows)
+    print_table("stages", ["`sunzi bench`", *names], rows)
 
 
 def print_cards(sunzi: Path) -> None:
@@ -84,7 +103,7 @@ def print_cards(sunzi: Path) -> None:
         return f"{float(figure):.1f}" if figure else "-"
 
     rows = ([card, *(speedup(card, call) for call in CALLS)] for card in CARDS)
-    print_table("Other cards, projected", ["Card", *(f"`{call}`" for call in CALLS)], rows)
+    print_table("cards", ["Card (projected)", *(f"`{call}`" for call in CALLS)], rows)
 
 
 class Run:
@@ -156,23 +175,79 @@ class Jobs:
         return results
 
 
-def print_jobs(results: dict[tuple[str, ...], Result], card: str, chart: Path | None) -> None:
+def print_jobs(results: dict[tuple[str, ...], Result], card: str) -> dict[str, Result]:
     jobs = {name: result for (group, name), result in results.items() if group == "job"}
     header = ["speedup", "FP64 left", "1:64 card, projected"]
     rows = ([name, f"{result.native_seconds * 1e3:.1f}", *result.cells()] for name, result in jobs.items())
-    print_table(f"Whole jobs, n = {JOB_ORDER}", ["Job", "Native, ms", f"{card}, measured", *header[1:]], rows)
+    print_table("jobs", ["Job", "Native, ms", f"{card}, measured", *header[1:]], rows)
 
     families = [name for group, name in results if group == "real"]
     rows = ([name, *results["real", name].cells(), *results["complex", name].cells()] for name in families)
     columns = ["Entries", "DGEMM " + header[0], *header[1:], "ZGEMM " + header[0], *header[1:]]
-    print_table(f"Hard matrices, n = {FAMILY_ORDER}", columns, rows)
+    print_table("hard matrices", columns, rows)
+    return jobs
 
-    series = {f"{card}, measured": {name: result.speedup for name, result in jobs.items()}}
-    projected = {name: result.projected for name, result in jobs.items() if result.projected}
-    if len(projected) == len(jobs):
-        series["A card with 1:64 FP64, projected"] = projected
+
+def measure_cpu_jobs(sunzi: Path) -> dict[str, Result]:
+    """The preloaded run's summary goes to stderr, and shows what the card took."""
+
+    def seconds(*launcher: str) -> dict[str, float]:
+        program = Path(__file__).with_name("figures_cpu_jobs.py")
+        command = [*launcher, sys.executable, str(program), str(CPU_ORDER)]
+        done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} exited with {done.returncode}")
+        return {name: float(figure) for _, name, figure in marks_in(done.stdout)}
+
+    native, preloaded = seconds(), seconds(str(sunzi), "run", "--cpu", "--")
+    return {name: Result(native[name], native[name] / preloaded[name]) for name in native}
+
+
+def cpus() -> str:
+    return f"{len(os.sched_getaffinity(0))} CPUs"
+
+
+def print_cpu_jobs(jobs: dict[str, Result], card: str) -> None:
+    rows = (
+        [name, f"{job.native_seconds * 1e3:.0f}", f"{job.native_seconds / job.speedup * 1e3:.0f}", f"{job.speedup:.1f}"]
+        for name, job in jobs.items()
+    )
+    print_table("CPU jobs", ["Job", f"{cpus()}, ms", f"With the {card}, ms", "Speedup, measured"], rows)
+
+
+def print_machine(card: str) -> None:
+    parts = [cpus()]
+    if shutil.which("nvidia-smi"):
+        releases = output_of(Path("nvidia-smi"), "--query-gpu=driver_version", "--format=csv,noheader").split()
+        parts += [f"driver {release}" for release in releases[:1]]
+    for package, title in PACKAGES.items():
+        with suppress(metadata.PackageNotFoundError):
+            parts.append(f"{title} {metadata.version(package)}")
+    print_block("machine", f"The measurements are from one {card}, with {', '.join(parts)}.")
+
+
+def print_headlines(jobs: dict[str, Result], cpu_jobs: dict[str, Result], card: str, chart: Path | None) -> None:
+    def pick(results: dict[str, Result], wanted: tuple[str, ...]) -> dict[str, figures_chart.Speedups]:
+        return {name: (job.speedup, job.projected) for name, job in results.items() if name.split(",")[0] in wanted}
+
+    groups = {
+        "PyTorch, against the card's own FP64": pick(jobs, HEADLINE_JOBS),
+        f"NumPy and SciPy, against {cpus()}": pick(cpu_jobs, HEADLINE_CPU_JOBS),
+    }
+    rows = []
+    for heading, group in groups.items():
+        rows.append([f"**{heading}**", "", ""])
+        rows += [[name, *map(figures_chart.times, pair)] for name, pair in group.items()]
+    print_table("headlines", ["Job", f"{card}, **measured**", "A card with 1:64 FP64, **projected**"], rows)
     if chart:
-        chart.write_text(figures_chart.draw(series))
+        chart.write_text(figures_chart.draw((f"{card}, measured", "A card with 1:64 FP64, projected"), groups))
+
+
+def card_name(sunzi: Path) -> str:
+    cards: list[str] = re.findall(r"^Device 0: (?:NVIDIA )?(.*)", output_of(sunzi, "info"), re.MULTILINE)
+    if not cards:
+        sys.exit("there is no GPU")
+    return cards[0]
 
 
 def main() -> None:
@@ -181,7 +256,7 @@ def main() -> None:
     parser.add_argument(
         "--only", nargs="+", choices=PARTS, default=PARTS, help="the default is all; cards needs no GPU"
     )
-    parser.add_argument("--chart", type=Path, help="the SVG file to draw the jobs in")
+    parser.add_argument("--chart", type=Path, help="the SVG file to draw in, if both jobs and cpu are measured")
     options = parser.parse_args()
     sunzi = options.build.resolve() / "tools/sunzi/sunzi"
     preload = options.build / "shim/libsunzi.so"
@@ -199,11 +274,14 @@ def main() -> None:
             print_cards(sunzi)
         if "bench" in options.only:
             print_benches(sunzi)
-        if jobs:
-            cards = re.findall(r"^Device 0: (?:NVIDIA )?(.*)", output_of(sunzi, "info"), re.MULTILINE)
-            if not cards:
-                sys.exit("there is no GPU")
-            print_jobs(jobs.measure(), cards[0], options.chart)
+        card = card_name(sunzi) if {"jobs", "cpu"} & set(options.only) else ""
+        on_card = print_jobs(jobs.measure(), card) if jobs else {}
+    if "cpu" in options.only:
+        on_cpu = measure_cpu_jobs(sunzi)
+        print_cpu_jobs(on_cpu, card)
+        if on_card:
+            print_machine(card)
+            print_headlines(on_card, on_cpu, card, options.chart)
 
 
 if __name__ == "__main__":

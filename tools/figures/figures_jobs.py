@@ -56,16 +56,17 @@ def jobs(n: int) -> Operations:
     general, other = torch.randn(n, n), torch.randn(n, n)
     definite = (general + general.mT) / math.sqrt(n) + 4 * torch.eye(n)
     halves = [torch.randn(n // 2, n // 2, dtype=torch.complex128) for _ in range(2)]
-    yield "Product", partial(torch.matmul, general, other)
-    yield "Complex product", partial(torch.matmul, *halves)
-    yield "Triangular solve", partial(torch.linalg.solve_triangular, definite.tril(), other, upper=False)
-    yield "Linear solve", partial(torch.linalg.solve, general, other)
-    yield "Cholesky", partial(torch.linalg.cholesky, definite)
-    yield "Inverse", partial(torch.linalg.inv, general)
-    yield "QR", partial(torch.linalg.qr, general)
-    yield "Symmetric eigenproblem", partial(torch.linalg.eigh, definite)
-    yield "Gaussian process", partial(gaussian_process, torch.randn(n, 8), torch.randn(n, 8))
-    yield "Purification", partial(purify, first_density(n))
+    yield f"Product, n = {n}", partial(torch.matmul, general, other)
+    yield f"Complex product, n = {n // 2}", partial(torch.matmul, *halves)
+    yield f"Triangular solve, n = {n}", partial(torch.linalg.solve_triangular, definite.tril(), other, upper=False)
+    yield f"Linear solve, n = {n}", partial(torch.linalg.solve, general, other)
+    yield f"Cholesky, n = {n}", partial(torch.linalg.cholesky, definite)
+    yield f"Inverse, n = {n}", partial(torch.linalg.inv, general)
+    yield f"QR, n = {n}", partial(torch.linalg.qr, general)
+    yield f"Symmetric eigenproblem, n = {n}", partial(torch.linalg.eigh, definite)
+    yield f"SVD, n = {n // 4}", partial(torch.linalg.svd, torch.randn(n // 4, n // 4))
+    yield f"Gaussian process, n = {n}", partial(gaussian_process, torch.randn(n, 8), torch.randn(n, 8))
+    yield f"Purification, n = {n}", partial(purify, first_density(n))
 
 
 def families(n: int) -> Iterator[tuple[str, Any, Any]]:
