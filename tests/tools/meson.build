@@ -35,5 +35,13 @@ foreach name : ['command', 'report', 'install']
        suite: 'tools', env: command_env, depends: [sunzi, libsunzi, libsunzi_cpu], timeout: 120)
 endforeach
 
+# A sanitized library must be the first preload.
+if not sanitized
+  test('demo', executable('test_demo', 'test_demo.c', dependencies: shell_dep), suite: 'tools',
+       env: {'CUDA_VISIBLE_DEVICES': '', 'SOURCE': meson.project_source_root(), 'BUILD': meson.project_build_root(),
+             'MOCKS': mocks},
+       depends: [demo_programs, demo_model, libsunzi, sunzi, fixtures])
+endif
+
 test('measure-on-gpu', bash, args: import('fs').copyfile('on_gpu.sh'),
      suite: 'gpu', depends: sunzi, is_parallel: false, timeout: 240)
