@@ -24,8 +24,9 @@ static CUresult map(const struct driver *cu, const CUmemAllocationProp *kind, CU
 
 static CUresult map_more(const struct context *context, struct backing *backing, size_t bytes) {
     const struct driver *cu = context->cu;
-    const CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                      .location = {CU_MEM_LOCATION_TYPE_DEVICE, context->device->ordinal}};
+    const CUmemAllocationProp kind = {
+        .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = context->device->ordinal}};
     size_t granule;
     CUresult result = cu->cuMemGetAllocationGranularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
     if (!result && !backing->base) {
