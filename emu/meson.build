@@ -7,7 +7,8 @@ planning_sources = files('plan/cost.c', 'plan/describe.c', 'plan/launches.c', 'p
                          'routines/rank_2k.c', 'routines/routines.c', 'routines/solve.c', 'routines/svd.c',
                          'routines/svd_check.c', 'routines/svd_graded.c', 'routines/verify.c',
                          'self_test/cases.c')
-planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true)
+planning = static_library('planning', planning_sources, constants, include_directories: root, pic: true,
+                          dependencies: dependency('threads'))
 planning_dep = declare_dependency(link_with: planning, include_directories: root)
 
 model_sources = files('model/block.c', 'model/choose.c', 'model/local.c', 'model/lu.c', 'model/model.c',
