@@ -131,16 +131,14 @@ static void measure_line(struct step_of_square *s, int side, int line, const int
 static int careful_level(struct step_of_square *s, int top, int left) {
     const struct rules *t = &s->job->rules;
     const int positions = charged_positions(t, s->step);
-    const int cushion = square_cushion(s->job, s->at);
+    const struct demands demands = demands_of(t->precision, t->norm_bound, positions, square_cushion(s->job, s->at));
     int bits = 0;
     for (int row = top; row < top + PATCH; row++)
         for (int column = left; column < left + PATCH; column++) {
             const int a = s->scales[0][row];
             const int b = s->scales[1][column];
             const float sum = (float)magnitude_sum(s, row, column);
-            const int needed =
-                needed_bits(t->precision, t->norm_bound, positions, sum, a + b, max_int(a, b) != NONFINITE_EXPONENT);
-            bits = max_int(bits, least_bits(needed, t->precision, positions, a, b, cushion));
+            bits = max_int(bits, needed_bits(demands, positions, sum, a, b));
             s->is_huge |= is_huge(sum, a + b);
         }
     return level_for(bits, positions_in_step(t, s->step), t->deepest_level);

@@ -156,6 +156,12 @@ static double filled_share(const struct job *job, struct ahead ahead) {
     return MIN(job->product.m, job->product.n) <= side / 2 ? 0.6 : 1;
 }
 
+// Of a multiprocessor, for so many tasks that take `alone` each. Blocks that share it overlap all but their products.
+static double tasks_seconds(const struct local_traits *kernel, double tasks, double alone, double multiplying) {
+    const double together = 1 + (MIN(tasks, kernel->blocks) - 1) * kernel->overlap;
+    return tasks * MAX(alone / together, multiplying);
+}
+
 double sunzi_local_seconds(const struct job *job, struct ahead ahead, const struct sunzi_tuning *tuning) {
     const struct local_traits *kernel = sunzi_local_traits(tuning, ahead.is_quick);
     const struct sunzi_product *p = &job->product;
@@ -163,14 +169,12 @@ double sunzi_local_seconds(const struct job *job, struct ahead ahead, const stru
     const uint32_t squares = (uint32_t)p->batch * squares_along(job, 0) * squares_along(job, 1);
     const int slices = local_slices(&job->rules, squares);
     const double filled = filled_share(job, ahead);
-    const double own_split = (2 - ahead.side[0] - ahead.side[1]) * kernel->split_seconds;
-    const double step = filled * (kernel->step_seconds + step_seconds(job, kernel->int8_share, tuning)) +
-                        (ahead.is_quick ? kernel->split_seconds : filled * own_split);
+    const double multiplying = filled * step_seconds(job, kernel->int8_share, tuning);
+    const double own_splits = ahead.is_quick ? 1 : filled * (2 - ahead.side[0] - ahead.side[1]);
+    const double step = multiplying + filled * kernel->step_seconds + own_splits * kernel->split_seconds;
     const double steps = ceil_div(ceil_div(job->rules.depth, STEP), slices) * live_share(p, side);
-    const double tasks =
-        squares * written_share(p, side) * slices / sunzi_multiprocessors(tuning); // of a multiprocessor
-    const double together = tasks > 1 ? kernel->shared_speed : 1;
-    const double computing = rounded_up(tasks) * (steps * step + kernel->task_seconds) / together;
+    const double tasks = rounded_up(squares * written_share(p, side) * slices / sunzi_multiprocessors(tuning));
+    const double computing = tasks_seconds(kernel, tasks, steps * step + kernel->task_seconds, steps * multiplying);
     const double split_bytes = (double)sunzi_steps_ahead(job, ahead) * sizeof(struct split_step);
     const int launches = 1 + (slices > 1 || split_bytes > 0) + ahead.is_quick;
     const double splitting =

@@ -2,7 +2,6 @@
 
 #include "emu/plan/traits.h"
 #include "ptx/math/squares.h"
-#include <stdlib.h> // TEMP
 
 enum {
     // These keep 32-bit indices safe: a length in doubles plus padding, and tiles times 128 portions of the scan.
@@ -62,7 +61,7 @@ int sunzi_usual_moduli(bool is_complex, int precision, int fixed_moduli) {
     return count;
 }
 
-static bool has_long_sums(const struct sunzi_product *p, int64_t tiles) {
+bool sunzi_has_long_sums(const struct sunzi_product *p, int64_t tiles) {
     return tiles <= FEW_TILES && p->k >= LONG_DEPTH_RATIO * (p->m > p->n ? p->m : p->n);
 }
 
@@ -124,7 +123,6 @@ static void make_room_to_go_apart(struct rules *t) {
 static int long_slots(const struct sunzi_product *p, const struct sunzi_tuning *tuning) {
     const int wave = QUICK_BLOCKS_TOGETHER * tuning->rates.multiprocessors;
     const bool is_thin = (p->m < p->n ? p->m : p->n) << p->is_complex <= SQUARE;
-    if (getenv("X_SLOTS")) return atoi(getenv("X_SLOTS")); // TEMP
     return is_thin && wave && wave <= LOCAL_SLOTS ? LOCAL_SLOTS / wave * wave : LOCAL_SLOTS;
 }
 
@@ -139,7 +137,7 @@ static struct rules rules_of(const struct sunzi_product *p, const struct sunzi_t
                       .deepest_level = deepest_level(tuning),
                       .multiprocessors = tuning->rates.multiprocessors,
                       .long_slots = long_slots(p, tuning),
-                      .usual_error = has_long_sums(p, tiles) ? USUAL_ERROR_OF_LONG_SUMS : USUAL_ERROR,
+                      .usual_error = sunzi_has_long_sums(p, tiles) ? USUAL_ERROR_OF_LONG_SUMS : USUAL_ERROR,
                       .fixed = fixed,
                       .norm_bound = tuning->norm_bound,
                       .one_chain = p->a.structure || p->b.structure,

@@ -1,9 +1,9 @@
 #include "emu/plan/plan.h"
 
-#include <stdlib.h> // TEMP
 #include <sys/param.h>
 
 #include "emu/plan/cost.h"
+#include "emu/plan/describe.h"
 #include "ptx/math/digits.h"
 #include "ptx/math/residue.h"
 
@@ -192,7 +192,6 @@ static struct plan plan_by_digits(const struct job *job, const struct sunzi_tuni
         if (plan.ahead.is_quick && !suits_the_quick_kernel(job)) continue;
         plan.bytes = least + sunzi_ahead_bytes(job, plan.ahead);
         plan.seconds = sunzi_local_seconds(job, plan.ahead, tuning);
-        if (getenv("X_QUICK") && plan.ahead.is_quick) plan.seconds *= atof(getenv("X_QUICK")); // TEMP
         const double needed = aim == AIM_MODEST && plan.bytes > SMALL_BYTES ? CLEAR_GAIN : 1;
         const bool is_wanted = tuning->acts_large && plan.ahead.is_quick && !best.ahead.is_quick;
         if (!choice || (plan.bytes <= budget && (is_wanted || plan.seconds < needed * best.seconds))) best = plan;
@@ -280,16 +279,18 @@ static struct plan plan_modestly(struct search s) {
     return plan;
 }
 
-// A guess hides the first check behind the split. A long split would gain little, and a wrong guess lose more.
+// A guess hides the first check behind the split. A long split would gain little, and a wrong guess loses more than a
+// right one gains. Ordinary real data often takes a modulus more if its lines are short, or if its sums are long.
 static int guessed_moduli(const struct job *job, const struct plan *plan) {
-    const double MOST_DOUBLES = 1 << 23;
+    enum { MOST_DOUBLES = 1 << 23, LEAST_REAL_DEPTH = 1024 };
     const struct sunzi_product *p = &job->product;
-    const double doubles = (double)(p->m + p->n) * (double)p->k * (double)p->batch * job->rules.parts;
+    const struct rules *t = &job->rules;
+    const double doubles = (double)(p->m + p->n) * (double)p->k * (double)p->batch * t->parts;
+    if (t->fixed || doubles > MOST_DOUBLES || sunzi_parcel_count(job, &plan->residues) > 1) return 0;
+    const bool is_likely =
+        p->is_complex ? p->k >= SLAB : p->k >= LEAST_REAL_DEPTH && !sunzi_has_long_sums(p, job->tile_count);
     const int moduli = likely_moduli(job);
-    const bool is_narrow = RANGES[p->is_complex][moduli].root <= NARROW_LIMIT;
-    return is_narrow && !job->rules.fixed && doubles <= MOST_DOUBLES && sunzi_parcel_count(job, &plan->residues) == 1
-               ? moduli
-               : 0;
+    return (is_likely || t->norm_bound) && RANGES[p->is_complex][moduli].root <= NARROW_LIMIT ? moduli : 0;
 }
 
 bool sunzi_plan(struct plan *plan, const struct job *job, const struct sunzi_tuning *tuning, size_t budget,

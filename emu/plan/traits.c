@@ -12,38 +12,17 @@ static const struct multiplier multipliers[] = {
     {.sm = 0, .kernel = KERNEL_multiply_mma, .int8_share = 1, .task_seconds = 1.2e-6},
 };
 
+#define LOCAL_TIMES .step_seconds = 2.75e-6, .split_seconds = 1.6e-6, .task_seconds = 1.7e-6, .slice_seconds = 0.4e-6
+#define QUICK_TIMES .step_seconds = 4.25e-6, .split_seconds = 2.2e-6, .task_seconds = 3.7e-6, .slice_seconds = 1.2e-6
+
 static const struct local_traits local_kernels[] = {
-    {.sm = 90,
-     .step_seconds = 2.75e-6,
-     .split_seconds = 1.6e-6,
-     .int8_share = 0.8,
-     .task_seconds = 1.7e-6,
-     .slice_seconds = 0.4e-6,
-     .shared_speed = 1.4},
-    {.sm = 0,
-     .step_seconds = 2.75e-6,
-     .split_seconds = 1.6e-6,
-     .int8_share = 1,
-     .task_seconds = 1.7e-6,
-     .slice_seconds = 0.4e-6,
-     .shared_speed = 1},
+    {.sm = 90, LOCAL_TIMES, .int8_share = 0.8, .blocks = 2, .overlap = 0.4},
+    {.sm = 0, LOCAL_TIMES, .int8_share = 1, .blocks = 1},
 };
 
 static const struct local_traits quick_kernels[] = {
-    {.sm = 90,
-     .step_seconds = 1.0e-6,
-     .split_seconds = 1.0e-6,
-     .int8_share = 0.8,
-     .task_seconds = 1.7e-6,
-     .slice_seconds = 0.4e-6,
-     .shared_speed = 1.4},
-    {.sm = 0,
-     .step_seconds = 1.0e-6,
-     .split_seconds = 1.0e-6,
-     .int8_share = 1,
-     .task_seconds = 1.7e-6,
-     .slice_seconds = 0.4e-6,
-     .shared_speed = 1.4},
+    {.sm = 90, QUICK_TIMES, .int8_share = 0.8, .blocks = QUICK_BLOCKS_TOGETHER, .overlap = 0.6},
+    {.sm = 0, QUICK_TIMES, .int8_share = 1, .blocks = QUICK_BLOCKS_TOGETHER, .overlap = 0.6},
 };
 
 const struct timing sunzi_timing = {

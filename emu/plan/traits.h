@@ -57,7 +57,8 @@ struct local_traits {
     double split_seconds; // more for each side that it splits itself
     double int8_share;    // of the card's rate
     double task_seconds, slice_seconds;
-    double shared_speed; // of a full multiprocessor over one block; above 1 where two fit, and overlap their work
+    int blocks;     // that a multiprocessor holds
+    double overlap; // the share of one block's speed that each further one adds
 };
 
 const struct local_traits *sunzi_local_traits(const struct sunzi_tuning *tuning, bool is_quick);

@@ -49,7 +49,7 @@ constexpr int FOUND_TASKS = 8; // at a time, a lane to each
 struct LocalMemory {
     uint8_t planes[DEEPEST_LEVEL][2][SQUARE * STEP]; // the careful split first keeps its magnitudes in two of them
     int32_t scales[2][SQUARE];
-    int32_t profile[2][STEP];
+    alignas(int2) int32_t profile[2][STEP];
     uint32_t levels; // a bit for each that some patch takes in this step
     int32_t moduli;
     int32_t hopeless, next_check; // steps in a row, and the first one after them that is checked again
@@ -58,7 +58,7 @@ struct LocalMemory {
     alignas(uint64_t) uint8_t present[WARPS];
     uint32_t squares, slices;
     uint32_t taken; // tasks, by this block
-    bool is_huge, skips, flattens_b;
+    bool is_huge, skips;
     struct tally *tally; // null unless the call reports
     unsigned long long terms[TERM_KINDS];
 };
@@ -132,6 +132,34 @@ struct Scales {
     __device__ int sum(int e) const { return row(e) + column(e); }
 };
 
+// The shifts that rebalance a step. Each lane finds those of two positions, which lie side by side in the profiles.
+struct Shifts {
+    uint32_t own; // the two, in its halves
+    int fall;     // of the steeper profile
+
+    __device__ Shifts(const LocalMemory &memory) {
+        static_assert(STEP == 2 * WARP_SIZE, "a warp covers the step");
+        const int2 a = ((const int2 *)memory.profile[0])[fresh_thread() % WARP_SIZE];
+        const int2 b = ((const int2 *)memory.profile[1])[fresh_thread() % WARP_SIZE];
+        const int fall_of_a = warp_sum(local_fall(a.x, b.x) + local_fall(a.y, b.y));
+        const int fall_of_b = warp_sum(local_fall(b.x, a.x) + local_fall(b.y, a.y));
+        own = join_halves(local_shift(a.x, b.x, fall_of_b >= fall_of_a), local_shift(a.y, b.y, fall_of_b >= fall_of_a));
+        fall = max(fall_of_a, fall_of_b);
+    }
+
+    // To a thread's heights on one side, by the whole warp.
+    template <int PARTS> __device__ void apply(int32_t (&heights)[GROUP], int side) const {
+        constexpr int PAIRS = GROUP / PARTS / 2; // of positions
+        UNROLL for (int pair = 0; pair < PAIRS; pair++) {
+            const uint32_t two = __shfl_sync(ALL_LANES, own, Reader<PARTS, true>::lane() * PAIRS + pair);
+            UNROLL for (int i = 0; i < 2 * PARTS; i++) {
+                int32_t &height = heights[2 * PARTS * pair + i];
+                height = shifted_height(height, i < PARTS ? (int16_t)two : (int32_t)two >> 16, side);
+            }
+        }
+    }
+};
+
 // Writes a side's planes of digits in shared memory, and has the parts of the careful split.
 template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     using Writer = DigitWriter<PARTS, LOCAL_PLANE_BYTES>;
@@ -161,9 +189,18 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
                                      (const uint8_t *)from.scales + offset, offset < sizeof from.scales);
     }
 
+    static __device__ void normalise(uint64_t (&bits)[GROUP]) {
+        if (R::are_normal(bits)) return;
+        UNROLL for (int i = 0; i < GROUP; i++) bits[i] = with_normal_fraction(bits[i]);
+    }
+
     __device__ void read_heights(int32_t (&heights)[GROUP], const job &job, int step) const {
         uint64_t bits[GROUP] = {};
         reader(job).load(bits, step);
+        measure(heights, bits);
+    }
+
+    static __device__ void measure(int32_t (&heights)[GROUP], const uint64_t (&bits)[GROUP]) {
         if (R::are_normal(bits)) {
             UNROLL for (int i = 0; i < GROUP; i++) heights[i] = normal_height(bits[i]);
         } else {
@@ -204,10 +241,7 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     }
 
     // Also keeps each entry's drop, part by part.
-    __device__ void write_magnitudes(uint32_t (&drops)[GROUP / 4], int32_t (&heights)[GROUP], bool flatten_b) const {
-        UNROLL for (int i = 0; i < GROUP; i++) {
-            heights[i] = shifted_height(heights[i], shift_at(i / PARTS, flatten_b), side);
-        }
+    __device__ void write_magnitudes(uint32_t (&drops)[GROUP / 4], const int32_t (&heights)[GROUP]) const {
         UNROLL for (int part = 0; part < PARTS; part++) {
             const int scale = scale_of(greatest(heights, part));
             if (R::lane() == 0) memory.scales[side][line(part)] = scale;
@@ -228,11 +262,6 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
         }
     }
 
-    __device__ int shift_at(int i, bool flatten_b) const {
-        return local_shift(memory.profile[0][R::lane() * COUNT + i], memory.profile[1][R::lane() * COUNT + i],
-                           flatten_b);
-    }
-
     // `digits_of(words, i)` gives those of the thread's number i. The last four are wanted only if the step `is_deep`.
     template <class Digits> __device__ void store_digits(int part, bool is_deep, Digits digits_of) const {
         uint32_t words[3][COUNT];
@@ -249,9 +278,7 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     __device__ void write_digits(const job &job, int step, const uint32_t (&drops)[GROUP / 4], bool is_deep) const {
         uint64_t bits[GROUP] = {};
         reader(job).load(bits, step);
-        if (!R::are_normal(bits)) {
-            UNROLL for (int i = 0; i < GROUP; i++) bits[i] = with_normal_fraction(bits[i]);
-        }
+        normalise(bits);
         UNROLL for (int part = 0; part < PARTS; part++) {
             store_digits(part, is_deep, [&](uint32_t(&words)[3], int i) {
                 careful_digits(words, unpack_normal(bits[i * PARTS + part]),
@@ -263,13 +290,16 @@ template <int PARTS> struct Splitter : DigitWriter<PARTS, LOCAL_PLANE_BYTES> {
     // On the scales and shifts that the careful split has left.
     __device__ void write_layer(const job &job, int step, int layer) const {
         uint64_t bits[GROUP] = {};
+        int32_t heights[GROUP];
         reader(job).load(bits, step);
+        measure(heights, bits);
+        Shifts(memory).apply<PARTS>(heights, side);
+        normalise(bits);
         UNROLL for (int part = 0; part < PARTS; part++) {
             const int scale = memory.scales[side][line(part)];
             store_digits(part, true, [&](uint32_t(&words)[3], int i) {
-                const number x = unpack(bits[i * PARTS + part]);
-                const int32_t height = shifted_height(height_of(x), shift_at(i, memory.flattens_b), side);
-                layer_digits(words, x, drop_of(height, scale), layer);
+                layer_digits(words, unpack_normal(bits[i * PARTS + part]), drop_of(heights[i * PARTS + part], scale),
+                             layer);
             });
         }
     }
@@ -314,15 +344,15 @@ SHARED_FN int careful_level(const job &job, LocalMemory &memory, int patch, int 
     UNROLL for (int half = 0; half < 2; half++) from.multiply_plane(sums, half);
     const Scales scales(memory, patch);
     const int positions = charged_positions(&t, step);
+    const demands asked = demands_of(t.precision, t.norm_bound, positions, memory.task.cushion);
     int bits = 0;
+    bool has_huge = false;
     UNROLL for (int e = 0; e < PATCH_SUMS; e++) {
         const float sum = sums[0][e / MMA_SUMS][e % MMA_SUMS];
-        const bool finite = max(scales.row(e), scales.column(e)) != NONFINITE_EXPONENT;
-        const int needed = needed_bits(t.precision, t.norm_bound, positions, sum, scales.sum(e), finite);
-        bits =
-            max(bits, least_bits(needed, t.precision, positions, scales.row(e), scales.column(e), memory.task.cushion));
-        if (is_huge(sum, scales.sum(e))) memory.is_huge = true;
+        bits = max(bits, needed_bits(asked, positions, sum, scales.row(e), scales.column(e)));
+        has_huge |= is_huge(sum, scales.sum(e));
     }
+    if (has_huge) memory.is_huge = true;
     return level_for(warp_max(bits), positions_in_step(&t, step), t.deepest_level);
 }
 
@@ -358,18 +388,14 @@ template <int PARTS> SHARED_FN Checked check_carefully(const job &job, LocalMemo
     UNROLL for (int side = 0; side < 2; side++) S{memory, side}.add_to_profile(heights[side]);
     __syncthreads();
 
-    int fall[2] = {};
-    UNROLL for (int i = fresh_thread() % WARP_SIZE, turn = 0; turn < STEP / WARP_SIZE; i += WARP_SIZE, turn++) {
-        UNROLL for (int s = 0; s < 2; s++) fall[s] += local_fall(memory.profile[s][i], memory.profile[1 - s][i]);
-    }
-    UNROLL for (int s = 0; s < 2; s++) fall[s] = warp_sum(fall[s]);
-    const bool flatten_b = fall[1] >= fall[0];
-    if (fresh_thread() == 0) memory.flattens_b = flatten_b;
+    const Shifts shifts(memory);
     Checked found;
     found.levels = 0;
-    found.fall = max(fall[0], fall[1]);
-    UNROLL for (int side = 0; side < 2; side++) S{memory, side}.write_magnitudes(found.drops[side], heights[side],
-                                                                                 flatten_b);
+    found.fall = shifts.fall;
+    UNROLL for (int side = 0; side < 2; side++) {
+        shifts.apply<PARTS>(heights[side], side);
+        S{memory, side}.write_magnitudes(found.drops[side], heights[side]);
+    }
     __syncthreads();
 
 #pragma unroll 1

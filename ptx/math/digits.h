@@ -136,8 +136,8 @@ SHARED_FN int local_shift(int profile_a, int profile_b, bool flatten_b) {
 
 // As rebalanced() does to a number.
 SHARED_FN int32_t shifted_height(int32_t height, int shift, int side) {
-    if (height == ZERO_HEIGHT || !is_finite_height(height)) return height;
-    return shift == DROPPED ? ZERO_HEIGHT : height + (side ? -shift : shift) * 128;
+    const int32_t shifted = shift == DROPPED ? ZERO_HEIGHT : height + (side ? -shift : shift) * 128;
+    return (height != ZERO_HEIGHT) & is_finite_height(height) ? shifted : height;
 }
 
 // |x| / scale times 2^60 in BF16, rounded down, but no nonzero entry goes under 2^-62.
@@ -147,7 +147,7 @@ SHARED_FN uint32_t local_magnitude(int32_t height, int scale) {
 }
 
 // Whether an entry's terms in a step could take its sum near overflow.
-SHARED_FN bool is_huge(float sum, int scales) { return sum != 0 && scales > LARGEST_SCALES; }
+SHARED_FN bool is_huge(float sum, int scales) { return (sum != 0) & (scales > LARGEST_SCALES); }
 
 // Whether a number could make such terms. A step in FP64 may have had no check, and so asks this of all its numbers.
 SHARED_FN bool could_be_huge(uint64_t bits) {
@@ -155,26 +155,33 @@ SHARED_FN bool could_be_huge(uint64_t bits) {
     return (upper_size(bits) >> 20) - LEAST_FIELD < NONFINITE_FIELD - LEAST_FIELD;
 }
 
-// The bits that one entry needs, given its sum of magnitudes and the sum of its scales' exponents.
-SHARED_FN int needed_bits(int precision, bool norm_bound, int positions, float sum, int scales, bool finite) {
-    enum { TOO_MANY = 8 * FP64_LEVEL, DEEPEST_FALL = 100 }; // further down, the floor on magnitudes could count
-    if (!finite) return TOO_MANY;
-    if (sum == 0) return 0;
-    if (is_huge(sum, scales) || positions < SHORTEST_STEP) return TOO_MANY;
-    const int fall = 127 + 120 - (int)(float_bits(sum) >> 23);
-    const int to_be_accurate = norm_bound            ? 8 * usual_level(precision)
-                               : fall > DEEPEST_FALL ? TOO_MANY
-                                                     : max_int(precision + margin_bits(precision, positions) + fall, 1);
-    const int to_reach_underflow = scales + 1081; // 18 * 2^-1081 is under the 2^-1075 that a term may lose
-    return min_int(to_be_accurate, to_reach_underflow);
+// What a step asks of each of its entries.
+struct demands {
+    int32_t bits;          // if it has no fall
+    int32_t cushion;       // the exponent that its error may also be measured against
+    int32_t of_norm_bound; // the bits that it needs under that whatever its fall, and otherwise 0
+};
+
+SHARED_FN struct demands demands_of(int precision, bool norm_bound, int positions, int cushion) {
+    const struct demands demands = {precision + margin_bits(precision, positions), cushion,
+                                    norm_bound ? 8 * usual_level(precision) : 0};
+    return demands;
 }
 
-// The fewer of those `needed` and those with which the error of an entry with these scales is small beside 2^cushion.
-SHARED_FN int least_bits(int needed, int precision, int positions, int scale_a, int scale_b, int cushion) {
+// The bits that one entry needs, given its sum of magnitudes and the exponents of its scales. It has no branch, since
+// each thread asks for 16 entries in each careful step.
+SHARED_FN int needed_bits(struct demands demands, int positions, float sum, int scale_a, int scale_b) {
+    enum { TOO_MANY = 8 * FP64_LEVEL, DEEPEST_FALL = 100 }; // further down, the floor on magnitudes could count
     const int scales = scale_a + scale_b;
-    if (max_int(scale_a, scale_b) == NONFINITE_EXPONENT || scales > LARGEST_SCALES || positions < SHORTEST_STEP)
-        return needed;
-    return min_int(needed, max_int(precision + margin_bits(precision, positions) + scales - cushion, 1));
+    const int fall = 127 + 120 - (int)(float_bits(sum) >> 23);
+    const int by_terms = fall > DEEPEST_FALL ? TOO_MANY : demands.bits + fall;
+    const int by_cushion = demands.bits + scales - demands.cushion;
+    const int to_be_accurate =
+        demands.of_norm_bound ? demands.of_norm_bound : max_int(min_int(by_terms, by_cushion), 1);
+    const int to_reach_underflow = scales + 1081; // 18 * 2^-1081 is under the 2^-1075 that a term may lose
+    const bool is_beyond = is_huge(sum, scales) | (positions < SHORTEST_STEP);
+    const int needed = sum == 0 ? 0 : is_beyond ? TOO_MANY : min_int(to_be_accurate, to_reach_underflow);
+    return max_int(scale_a, scale_b) == NONFINITE_EXPONENT ? TOO_MANY : needed;
 }
 
 // Layers cost two more additions, which take half of what a step of this length may err by.

@@ -190,10 +190,11 @@ SHARED_FN int charged_positions(const struct rules *t, int step) {
     return max_int(positions_in_step(t, step), min_int(t->depth, SHORTEST_STEP));
 }
 
-// After a careful step the next is careful too, unless this one needed no more than a quick one would have given.
+// After a careful step the next is careful too, unless this one needed just what a quick one would have given. Less is
+// a sign of underflow or of zeros, which fail the quick check.
 SHARED_FN bool is_calm(const struct rules *t, int deepest, int fall) {
     enum { CALM_FALL = 2 * STEP };
-    return deepest <= usual_level(t->precision) && fall <= CALM_FALL;
+    return deepest == usual_level(t->precision) && fall <= CALM_FALL;
 }
 
 #endif

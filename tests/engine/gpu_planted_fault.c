@@ -1,4 +1,5 @@
 // The engine with a Cholesky kernel whose square roots are wrong in their last bit. It is compiled for Hopper alone.
+#include <stdlib.h>
 #include <string.h>
 
 #include "emu/plan/traits.h"
@@ -19,5 +20,6 @@ static void a_product_is_refused_and_left_untouched(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_product_is_refused_and_left_untouched)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    // The fault is no part of the build's identity, so a remembered pass would hide it.
+    return setenv("XDG_CACHE_HOME", "/dev/null", true) || cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,7 +62,7 @@ test('gpu_self_test', executable('gpu_self_test', 'gpu_self_test.c', link_with: 
      suite: 'gpu', is_parallel: false, timeout: 600)
 test('gpu_planted_fault', executable('gpu_planted_fault', 'gpu_planted_fault.c', faulty_image, link_with: on_gpu,
                                      link_args: '-Wl,--wrap=sunzi_image_cholesky', dependencies: [problems, emu_dep, cuda_libs]),
-     suite: 'gpu', is_parallel: false, env: {'XDG_CACHE_HOME': '/dev/null'})
+     suite: 'gpu', is_parallel: false)
 
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')
 

@@ -92,7 +92,7 @@ MUTANTS = {
         Mutant("digits.h", "LAYER_MARGIN_BITS = 4", "LAYER_MARGIN_BITS = 2"),
         Mutant("digits.h", "SHORTEST_STEP_IN_LAYERS = 7", "SHORTEST_STEP_IN_LAYERS = 3"),
         Mutant("digits.h", "? 2 * HEAD_DIGITS :", "? 2 * HEAD_DIGITS - 2 :"),
-        Mutant("digits.h", "+ scales - cushion", "+ scales - cushion - 1"),
+        Mutant("digits.h", "scales - demands.cushion", "scales - demands.cushion - 1"),
         Mutant("digits.h", "scales + 1081", "scales + 1079"),
         Mutant("crt.h", "+ 0x200) >> 10", "+ 0x100) >> 10"),
         Mutant("digits.h", "&& scales >= -LARGEST_SCALES", ""),
@@ -111,7 +111,7 @@ MUTANTS = {
     ],
     ("local", "errors_that*"): [Mutant("digits.h", "5 + (positions > 16) + (positions > 32)", "5")],
     ("local", "overflow_keeps_its*"): [Mutant("digits.h", "1023 + LARGEST_SCALES / 2", "1023 + 600")],
-    ("local", "overflow_keeps_the*"): [Mutant("digits.h", "sum != 0 && scales > LARGEST_SCALES", "scales > 1100")],
+    ("local", "overflow_keeps_the*"): [Mutant("digits.h", "(sum != 0) & (scales > LARGEST_SCALES)", "scales > 1100")],
     ("refining", "spikes_overflow*"): [Mutant("spikes.h", "norm >> 16 > LARGEST_MASKED_NORM", "false")],
     ("refining", "masks_respect*"): [Mutant("spikes.h", " && meets_all", "")],
     ("tiles", "*"): [

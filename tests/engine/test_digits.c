@@ -222,8 +222,8 @@ static void a_careful_step_is_within_its_bound_or_underflows(void **state) {
         const bool norm_bound = round % 7 == 0;
         const int most = min_int(usual_level(precision) + 2 * random_below(&random, 8), DEEPEST_IN_LAYERS);
         const int cushion = round % 4 ? ZERO_EXPONENT : scales + 10 - random_below(&random, 100);
-        const int needed = needed_bits(precision, norm_bound, n, sum, scales, true);
-        const int level = level_for(least_bits(needed, precision, n, scales, 0, cushion), n, most);
+        const int level =
+            level_for(needed_bits(demands_of(precision, norm_bound, n, cushion), n, sum, scales, 0), n, most);
         seen[level]++;
         if (level == FP64_LEVEL) continue;
         assert_true(level <= most);
@@ -232,9 +232,9 @@ static void a_careful_step_is_within_its_bound_or_underflows(void **state) {
         const int more_roundings = is_in_layers(level) ? 2 : 0;
         if (ldexpl(step_error(level, n), scales) <= (n - 1 - more_roundings) * 0x1p-1075L) continue;
         const long double terms = ldexpl(sum, -120) * (1 - POSITIONS * 0x1p-22L) - POSITIONS * 0x1p-122L;
-        if (norm_bound && cushion == ZERO_EXPONENT)
+        if (norm_bound)
             assert_true(level >= usual_level(precision));
-        else if (!norm_bound)
+        else
             expect_at_most(step_error(level, n),
                            allowed_error(precision, n - more_roundings, fmaxl(terms, ldexpl(1, cushion - scales))));
     }
@@ -246,9 +246,9 @@ static void no_step_by_digits_is_near_overflow_or_meets_nan(void **state) {
     (void)state;
     for (int field = 0; field <= 2048; field++)
         if (is_quick(field)) expect_at_most(ldexpl(1, 2 * (field - 1022) + 40), DBL_MAX / 4);
-    const int with_nan = needed_bits(53, true, POSITIONS, 0, 0, false);
-    const int on_a_cushion = least_bits(with_nan, 53, POSITIONS, NONFINITE_EXPONENT, ZERO_EXPONENT, 1000);
-    assert_int_equal(level_for(on_a_cushion, POSITIONS, DEEPEST_IN_LAYERS), FP64_LEVEL);
+    const int with_nan =
+        needed_bits(demands_of(53, true, POSITIONS, 1000), POSITIONS, 0, NONFINITE_EXPONENT, ZERO_EXPONENT);
+    assert_int_equal(level_for(with_nan, POSITIONS, DEEPEST_IN_LAYERS), FP64_LEVEL);
     assert_int_equal(scale_of(height_of(unpack(double_bits(NAN)))), NONFINITE_EXPONENT);
     assert_int_equal(scale_of(height_of(unpack(double_bits(-INFINITY)))), NONFINITE_EXPONENT);
 }
