@@ -5,18 +5,6 @@
 #include "ptx/math/tables.h"
 #include "tests/engine/kernel_checks.h"
 
-static void check_shapes(struct sunzi_tuning tuning, uint64_t seed) {
-    static const int shapes[][4] = {{1, 1, 1, 1},      {3, 5, 7, 1},      {128, 256, 128, 1},
-                                    {257, 130, 65, 1}, {1, 700, 513, 1},  {513, 1, 300, 1},
-                                    {530, 270, 9, 1},  {40, 33, 1500, 1}, {70, 20, 100, 9}};
-    need_gpu();
-    for (size_t i = 0; i < 2 * sizeof shapes / sizeof *shapes; i++) {
-        const int *s = shapes[i / 2];
-        check((struct recipe){"normal", s[0], s[1], s[2], s[3], .is_complex = i % 2, .awkward = true, .seed = seed + i},
-              tuning);
-    }
-}
-
 static void shapes_with_a_fixed_count(void **state) {
     (void)state;
     check_shapes(with_moduli(14), 100);
@@ -43,42 +31,6 @@ static void aligned_pairs_in_fp64(void **state) {
         if (i & 4) p->b = transposed_view(p->b);
         if (i & 8) p->m = p->n = p->k = 131;
         check_problem(problem, by(SUNZI_IN_FP64));
-    }
-}
-
-static void shapes_by_digits(void **state) {
-    (void)state;
-    check_shapes(by(SUNZI_BY_DIGITS), 500);
-}
-
-// Enough squares that each side, and then both, is split ahead of them.
-static void sides_split_ahead(void **state) {
-    (void)state;
-    need_gpu();
-    static const int shapes[][3] = {{1100, 1000, 70}, {70, 9000, 130}, {9000, 70, 130}, {1050, 1050, 70}};
-    for (int i = 0; i < 8; i++) {
-        const int *s = shapes[i / 2];
-        const bool twins = i / 2 == 3;
-        check((struct recipe){i % 3 ? "normal" : "zero_lines", s[0] >> i % 2, s[1] >> i % 2, s[2], 1, i % 2, true,
-                              twins, twins, .seed = i},
-              by(SUNZI_BY_DIGITS));
-    }
-}
-
-static struct sunzi_tuning quickly(void) {
-    struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
-    tuning.acts_large = true;
-    return tuning;
-}
-
-// With one round of slices and with two, a triangle of D, and squares that are left to the local kernel.
-static void quick_squares(void **state) {
-    (void)state;
-    check_shapes(quickly(), 800);
-    for (int i = 0; i < 12; i++) {
-        const char *family = i % 3 ? "normal" : "nonfinite";
-        check((struct recipe){family, 140, 140, 130, 1, i % 2, true, i < 6, 1 + i / 2 % 2, .seed = i}, quickly());
-        check((struct recipe){family, i < 6 ? 9 : 70, i < 6 ? 70 : 9, 3000, 1, i % 2, true, .seed = i}, quickly());
     }
 }
 
@@ -130,24 +82,6 @@ static void every_family(void **state) {
             const uint64_t seed = 2 * (family - FAMILIES) + i;
             check((struct recipe){family->name, i ? 30 : 270, 140, 200, .is_complex = i, .awkward = true, .seed = seed},
                   with_break_even(seed % 3 ? 400 : 18));
-        }
-}
-
-// At each level, in one slice and in several, and against the norms.
-static void every_family_by_digits(void **state) {
-    (void)state;
-    need_gpu();
-    for (const struct family *family = FAMILIES; family->name; family++)
-        for (int i = 0; i < 4; i++) {
-            const uint64_t seed = 4 * (family - FAMILIES) + i;
-            struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
-            tuning.precision = seed % 7 == 0 ? 24 : seed % 7 == 1 ? 40 : 53;
-            tuning.norm_bound = seed % 9 == 0;
-            tuning.acts_large = seed % 3 == 0;
-            const int batch = i < 2 ? 1 : 130;
-            check((struct recipe){family->name, 70 / (1 + i), i < 2 ? 45 : 2, 195 - 2 * i, batch, i % 2, true,
-                                  .seed = seed},
-                  tuning);
         }
 }
 
@@ -274,43 +208,6 @@ static void cholesky_factors(void **state) {
                                          .triangle = 1 + i / 2 % 2, .seed = i, .operation = SUNZI_CHOLESKY});
         if (i >= 20) entry(&problem.product, &problem.product.d, 0, i * 50 - 990, i * 50 - 990)[0] = -1;
         check_problem(problem, by(i % 3 == 1 ? SUNZI_BEST_METHOD : SUNZI_BY_RESIDUES));
-    }
-}
-
-static void covariances_on_their_cushions(void **state) {
-    (void)state;
-    need_gpu();
-    enum { ORDER = 330 };
-    for (int i = 0; i < 6; i++) {
-        struct problem problem =
-            make_problem((struct recipe){"normal", ORDER, ORDER, ORDER, .is_complex = i == 3, .awkward = true,
-                                         .triangle = 1 + i / 2 % 2, .seed = i, .operation = SUNZI_CHOLESKY});
-        fill_with_covariance(&problem, i < 4 ? 0 : 60);
-        check_problem(problem, by(i % 2 ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES));
-    }
-}
-
-// With many members no square is sliced, so that steps go unchecked.
-static void hopeless_steps(void **state) {
-    (void)state;
-    need_gpu();
-    for (int i = 0; i < 4; i++)
-        check((struct recipe){"unsorted_kernel", 9, 17, 450, 130, i % 2, true, .seed = i},
-              by(i < 2 ? SUNZI_BY_DIGITS : SUNZI_BY_RESIDUES));
-}
-
-// The last products are real at heart.
-static void triaged_tiles(void **state) {
-    (void)state;
-    need_gpu();
-    for (int i = 0; i < 6; i++) {
-        struct problem problem =
-            make_problem((struct recipe){"constant", TILE + 20, 20, 600, 1, i >= 2, true, .seed = i});
-        struct sunzi_tuning tuning = default_tuning();
-        tuning.acts_large = true;
-        refill(&problem, hopeless_above_steep, i, i >= 4);
-        if (i % 2) *element(&problem, 0, 3, 7) = 0x1p1023;
-        check_problem(problem, tuning);
     }
 }
 
@@ -449,13 +346,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(shapes_certified),
         cmocka_unit_test(shapes_in_fp64),
         cmocka_unit_test(aligned_pairs_in_fp64),
-        cmocka_unit_test(shapes_by_digits),
-        cmocka_unit_test(sides_split_ahead),
-        cmocka_unit_test(quick_squares),
         cmocka_unit_test(shapes_by_the_best_method),
         cmocka_unit_test(shapes_with_no_scan),
         cmocka_unit_test(shapes_in_double_double),
-        cmocka_unit_test(every_family_by_digits),
         cmocka_unit_test(refined_real),
         cmocka_unit_test(refined_complex),
         cmocka_unit_test(refined_real_with_fast_fp64),
@@ -469,9 +362,6 @@ int main(int argc, char **argv) {
         cmocka_unit_test(rank_2k_updates),
         cmocka_unit_test(solves),
         cmocka_unit_test(cholesky_factors),
-        cmocka_unit_test(covariances_on_their_cushions),
-        cmocka_unit_test(hopeless_steps),
-        cmocka_unit_test(triaged_tiles),
         cmocka_unit_test(many_tiles),
         cmocka_unit_test(each_of_two_passes),
         cmocka_unit_test(long_k),

@@ -77,4 +77,22 @@ static inline struct sunzi_tuning by(enum sunzi_method method) {
     return tuning;
 }
 
+static inline struct sunzi_tuning quickly(void) {
+    struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
+    tuning.acts_large = true;
+    return tuning;
+}
+
+static inline void check_shapes(struct sunzi_tuning tuning, uint64_t seed) {
+    static const int shapes[][4] = {{1, 1, 1, 1},      {3, 5, 7, 1},      {128, 256, 128, 1},
+                                    {257, 130, 65, 1}, {1, 700, 513, 1},  {513, 1, 300, 1},
+                                    {530, 270, 9, 1},  {40, 33, 1500, 1}, {70, 20, 100, 9}};
+    need_gpu();
+    for (size_t i = 0; i < 2 * sizeof shapes / sizeof *shapes; i++) {
+        const int *s = shapes[i / 2];
+        check((struct recipe){"normal", s[0], s[1], s[2], s[3], .is_complex = i % 2, .awkward = true, .seed = seed + i},
+              tuning);
+    }
+}
+
 #endif

@@ -27,7 +27,7 @@ endif
 only_turing_code = get_option('gpu_archs') == [] and get_option('gpu_ptx') == '75'
 on_gpu = static_library('on_gpu', 'on_gpu.c', 'scene.c', dependencies: [problems, cuda_headers],
                         c_args: '-DONLY_TURING_CODE=@0@'.format(only_turing_code.to_int()))
-foreach name : ['kernels', 'streams', 'memory', 'graphs', 'process', 'solvers']
+foreach name : ['kernels', 'digits', 'streams', 'memory', 'graphs', 'process', 'solvers']
   test('gpu_' + name,
        executable('gpu_' + name, 'gpu_' + name + '.c', link_with: on_gpu, dependencies: [problems, emu_dep, cuda_libs]),
        suite: 'gpu', is_parallel: false, timeout: 600)
