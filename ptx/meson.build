@@ -27,6 +27,7 @@ later_cards = '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gp
 
 # From Hopper's PTX, these would spill on sm_120.
 cards_of = {'multiply_sm90': ['-gencode=arch=compute_90a,code=sm_90a'],
+            'certify': all_cards_apart + later_cards,
             'split': all_cards_apart + later_cards,
             'quick': all_cards_apart + later_cards,
             'local': all_cards_apart + later_cards}
@@ -36,6 +37,10 @@ nvcc_flags = ['-std=c++17', '-O3', '-fmad=false', '-Xfatbin=-compress-all', '-I'
 # The host compiler only preprocesses. With GNU extensions, glibc from 2.41 declares functions such as cospi and rsqrt in
 # conflict with the headers of older toolkits. tools/setup/toolkit.sh tries a toolkit with these flags too.
 nvcc_flags += ['-allow-unsupported-compiler', '-U_GNU_SOURCE', '-D_DEFAULT_SOURCE']
+# This is a quarter smaller, and every driver that runs such a toolkit's code can unpack it.
+if cuda_version.version_compare('>=13.0')
+  nvcc_flags += '-compress-mode=size'
+endif
 # Options for ptxas are stored with the PTX, and would make the driver refuse it too. So a test looks for spills.
 if get_option('werror')
   nvcc_flags += '-Werror=all-warnings'

@@ -30,6 +30,7 @@ done | awk '
         allowed += kernel ~ /^(small_product|rescale|column_moments|centring|ordering|summary|probing|judging|turning)/
         allowed += kernel ~ /^(column_norms|blending|twisting)/
         allowed += kernel ~ /^local_/ && origin ~ /\/(result|fallback)\.h/
+        allowed += kernel ~ /^quick_/ && origin ~ /\/result\.h/
         allowed += kernel ~ /^reconstruct_/ && origin ~ /\/(result|fallback|spikes)\.h/
         # A step that digits cannot do goes to the FP64 tensor cores.
         allowed += kernel ~ /^local_/ && operation ~ /^DMMA/
@@ -40,7 +41,7 @@ done | awk '
     }
 
     END {
-        split("multiply_mma local_real local_complex", multipliers)
+        split("multiply_mma local_real local_complex quick_real quick_complex", multipliers)
         for (i in multipliers) if (!int8[multipliers[i]]) fail(multipliers[i] " does not use the INT8 tensor cores")
         if (!fp64["fp64_real"] || !fp64["reconstruct_real"]) fail("this check cannot see FP64 instructions")
         exit failed

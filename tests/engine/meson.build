@@ -46,7 +46,7 @@ test('svd', executable('test_svd', 'test_svd.c', dependencies: singular), suite:
 test('gpu_svd', executable('gpu_svd', 'gpu_svd.c', link_with: on_gpu, dependencies: [singular, emu_dep, cuda_libs]),
      suite: 'gpu', is_parallel: false, timeout: 600)
 
-# A Cholesky kernel whose last bit is wrong.
+# A Cholesky kernel whose last bit is wrong. With its image in the program, the linker leaves the engine's own out.
 fault = 's/value{root.plain.size, 0}/value{bits_double(double_bits(root.plain.size) ^ 1), 0}/'
 faulty_source = custom_target(input: '../../ptx/lapack/cholesky.cu', output: 'faulty_cholesky.cu', capture: true,
                               command: ['sed', fault, '@INPUT@'])
@@ -56,12 +56,12 @@ faulty_fatbin = custom_target(input: faulty_source, output: 'faulty_cholesky.fat
                                         '-MD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
 faulty_image = custom_target(input: faulty_fatbin, output: 'faulty_cholesky_image.c', capture: true,
                              command: [bin2c, '--const', '--type', 'longlong',
-                                       '--name', '__wrap_sunzi_image_cholesky', '@INPUT@'])
+                                       '--name', 'sunzi_image_cholesky', '@INPUT@'])
 test('gpu_self_test', executable('gpu_self_test', 'gpu_self_test.c', link_with: on_gpu,
                                  link_args: '-Wl,--wrap=sunzi_answer_of', dependencies: [problems, emu_dep, cuda_libs]),
      suite: 'gpu', is_parallel: false, timeout: 600)
 test('gpu_planted_fault', executable('gpu_planted_fault', 'gpu_planted_fault.c', faulty_image, link_with: on_gpu,
-                                     link_args: '-Wl,--wrap=sunzi_image_cholesky', dependencies: [problems, emu_dep, cuda_libs]),
+                                     dependencies: [problems, emu_dep, cuda_libs]),
      suite: 'gpu', is_parallel: false)
 
 test('plan', executable('test_plan', 'test_plan.c', dependencies: problems), suite: 'engine')

@@ -22,6 +22,10 @@ struct int2 {
     int x, y;
 };
 
+struct double2 {
+    double x, y;
+};
+
 struct uint2 {
     unsigned x, y;
 };
@@ -40,7 +44,7 @@ __device__ bool isnan(double), isfinite(double);
 template <class T, class U> __device__ auto min(T a, U b) { return a < b ? +a : +b; }
 template <class T, class U> __device__ auto max(T a, U b) { return a > b ? +a : +b; }
 
-__device__ int __clz(unsigned), __popc(unsigned), __dp4a(int, int, int);
+__device__ int __clz(unsigned), __popc(unsigned), __popcll(unsigned long long), __dp4a(int, int, int);
 __device__ unsigned __brev(unsigned), __umulhi(unsigned, unsigned);
 __device__ unsigned __byte_perm(unsigned, unsigned, unsigned), __dp2a_lo(unsigned, unsigned, unsigned);
 __device__ unsigned __funnelshift_l(unsigned, unsigned, unsigned), __funnelshift_rc(unsigned, unsigned, unsigned);
@@ -48,15 +52,17 @@ __device__ unsigned __funnelshift_l(unsigned, unsigned, unsigned), __funnelshift
 __device__ size_t __cvta_generic_to_shared(const void *);
 template <class T> __device__ T __ldcg(const T *);
 template <class T> __device__ T __ldcs(const T *);
+template <class T> __device__ T __ldcv(const T *);
 template <class T, class U> __device__ T atomicAdd(T *, U);
 template <class T, class U> __device__ T atomicSub(T *, U);
 template <class T, class U, class V> __device__ T atomicCAS(T *, U, V);
 template <class T, class U> __device__ T atomicInc(T *, U);
 template <class T, class U> __device__ T atomicMax(T *, U);
 template <class T, class U> __device__ T atomicMin(T *, U);
+template <class T, class U> __device__ T atomicOr(T *, U);
 
 __device__ void __syncwarp(), __threadfence(), __threadfence_system(), __nanosleep(unsigned);
-__device__ int __syncthreads_or(int), __all_sync(unsigned, int), __any_sync(unsigned, int);
+__device__ int __syncthreads_or(int), __syncthreads_count(int), __all_sync(unsigned, int), __any_sync(unsigned, int);
 __device__ unsigned __activemask(), __ballot_sync(unsigned, int), __match_any_sync(unsigned, int);
 template <class T> __device__ T __shfl_sync(unsigned, T, int, int = 32);
 template <class T> __device__ T __shfl_xor_sync(unsigned, T, int);
