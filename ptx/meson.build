@@ -27,7 +27,6 @@ later_cards = '-gencode=arch=compute_@0@,code=compute_@0@'.format(get_option('gp
 
 # From Hopper's PTX, these would spill on sm_120.
 cards_of = {'multiply_sm90': ['-gencode=arch=compute_90a,code=sm_90a'],
-            'certify': all_cards_apart + later_cards,
             'split': all_cards_apart + later_cards,
             'quick': all_cards_apart + later_cards,
             'local': all_cards_apart + later_cards}

@@ -22,6 +22,7 @@ static const struct local_traits local_kernels[] = {
 
 static const struct local_traits quick_kernels[] = {
     {.sm = 90, QUICK_TIMES, .int8_share = 0.8, .blocks = QUICK_BLOCKS_TOGETHER, .overlap = 0.6},
+    {.sm = 120, QUICK_TIMES, .int8_share = 1, .blocks = QUICK_BLOCKS_TOGETHER - 1, .overlap = 0.6},
     {.sm = 0, QUICK_TIMES, .int8_share = 1, .blocks = QUICK_BLOCKS_TOGETHER, .overlap = 0.6},
 };
 

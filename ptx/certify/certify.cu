@@ -76,11 +76,10 @@ template <int PARTS> SHARED_FN void run_phase(const job &job, const struct job &
         if (threadIdx.x == 0 && guesses) judge_guess(job, guess);
         if (threadIdx.x == 0) add_in_order(c.done + phase, 1);
     }
-    if (guesses) {
-        wait_for_count(c.done + phase, tasks);
-        split_on_a_guess<PARTS>(job, guess);
-    }
-    wait_for_count(c.done + phase, tasks + 1);
+    if (!guesses) return wait_for_count(c.done + phase, tasks + 1);
+    wait_for_count(c.done + DESCRIBE, tasks);
+    split_on_a_guess<PARTS>(job, guess);
+    wait_for_count(c.done + DESCRIBE, task_count(job, DESCRIBE) + 1);
 }
 
 // One plane for each part. A magnitude takes two bytes, so a step of the matrix fills two steps of this parcel.

@@ -303,12 +303,14 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     }
 }
 
+// On sm_120 the last block would make these spill.
+constexpr int BLOCKS = QUICK_BLOCKS_TOGETHER - (__CUDA_ARCH__ >= 1200);
+
 // Turing never goes by digits.
-KERNEL(quick_real, QUICK_THREADS, QUICK_BLOCKS_TOGETHER) {
+KERNEL(quick_real, QUICK_THREADS, BLOCKS) {
     if (!ON_TURING) multiply<1>(job);
 }
 
-// On sm_120 the last block would make it spill.
-KERNEL(quick_complex, QUICK_THREADS, QUICK_BLOCKS_TOGETHER - (__CUDA_ARCH__ >= 1200)) {
+KERNEL(quick_complex, QUICK_THREADS, BLOCKS) {
     if (!ON_TURING) multiply<2>(job);
 }
