@@ -91,8 +91,10 @@ static struct mark *mark_call(struct account *account, size_t bytes) {
 }
 
 static size_t share_of(const struct bid *bid, size_t others) {
+    enum { LATER_STREAMS = 8 }; // that must still find room, or their calls would be forwarded
     const size_t room = sunzi_less(MIN(bid->limit, bid->spare), others);
-    const size_t in_a_crowd = bid->unblocking <= room ? MAX(room / CROWD_SHARE, bid->unblocking) : room / CROWD_SHARE;
+    const bool may_unblock = bid->unblocking + LATER_STREAMS * bid->least <= room;
+    const size_t in_a_crowd = MAX(room / CROWD_SHARE, may_unblock ? bid->unblocking : 0);
     return sunzi_between(others ? in_a_crowd : sunzi_lone_share(room), bid->least, bid->wanted);
 }
 

@@ -18,9 +18,9 @@ static void a_lone_stream_gets_what_it_wants_and_reuses_it(int automatic) {
 }
 
 // None of the streams ever finishes, so no call may count on another's memory.
-static void busy_streams_share_the_limit_out(int unused) {
-    (void)unused;
-    enum { STREAMS = 8 };
+static void busy_streams_share_the_limit_out(int has_slow_fp64) {
+    enum { STREAMS = 8, SLOW_BREAK_EVEN = 400 };
+    if (has_slow_fp64) tuning.break_even = SLOW_BREAK_EVEN; // which takes more memory, or many more launches
     tuning.workspace = GIB;
     size_t first[STREAMS];
     for (int call = 0; call < 3 * STREAMS; call++) {
@@ -229,7 +229,7 @@ static void a_janitor_that_could_not_start_does_at_the_next_call(int unused) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         SCENARIO(a_lone_stream_gets_what_it_wants_and_reuses_it, 2),
-        SCENARIO(busy_streams_share_the_limit_out, 1),
+        SCENARIO(busy_streams_share_the_limit_out, 2),
         SCENARIO(a_full_limit_refuses_until_a_stream_has_finished, 1),
         SCENARIO(a_stream_that_stays_busy_comes_down_to_its_small_calls, 1),
         SCENARIO(a_destroyed_streams_memory_stays_its_own, 1),
