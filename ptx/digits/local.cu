@@ -266,7 +266,8 @@ template <int PARTS> SHARED_FN void multiply(const job &job) {
     if (!begin(job.preamble, job.method == SUNZI_BY_RESIDUES ? SUNZI_STAGE_FP64 : SUNZI_STAGE_MULTIPLY)) return;
     const uint32_t squares = follows_quick(&job) ? job.control->hard_tiles : square_count(&job);
     if (!squares) return;
-    if (job.rules.may_be_real && job.control->found.is_real != (PARTS == 1)) return;
+    const bool shares_tiles = job.method == SUNZI_BY_RESIDUES && job.rules.may_be_real; // with the other type's kernel
+    if (shares_tiles && job.control->found.is_real != (PARTS == 1)) return;
     if (fresh_thread() < TERM_KINDS) memory.terms[fresh_thread()] = 0;
     if (fresh_thread() == 0) {
         memory.tally = job.preamble.tally;

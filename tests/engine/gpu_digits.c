@@ -63,6 +63,16 @@ static void covariances_on_their_cushions(void **state) {
     }
 }
 
+// It has so many tiles that by residues it would be triaged, and might be real at heart.
+static void a_large_batch_in_one_launch(void **state) {
+    (void)state;
+    need_gpu();
+    struct sunzi_tuning tuning = by(SUNZI_BY_DIGITS);
+    check((struct recipe){"normal", 2, 2, STEP, 1100, .is_complex = true, .seed = 1}, tuning);
+    tuning.acts_large = true;
+    for (int i = 0; i < 2; i++) check((struct recipe){"unsorted_kernel", 3, 2, STEP, 300, i, .seed = i}, tuning);
+}
+
 // With many members no square is sliced, so that steps go unchecked.
 static void hopeless_steps(void **state) {
     (void)state;
@@ -94,6 +104,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(quick_squares),
         cmocka_unit_test(every_family_by_digits),
         cmocka_unit_test(covariances_on_their_cushions),
+        cmocka_unit_test(a_large_batch_in_one_launch),
         cmocka_unit_test(hopeless_steps),
         cmocka_unit_test(triaged_tiles),
     };

@@ -15,6 +15,13 @@ static inline size_t tightest_workspace(const struct trial *trial, struct sunzi_
     return tuning.workspace;
 }
 
+// As with the log off. A call then clears less, and may have no workspace at all.
+static inline void expect_its_bits_unreported(const struct trial *trial, const struct sunzi_tuning *tuning) {
+    upload(trial);
+    assert_int_equal(run_trial(trial, tuning, NULL, NULL), SUNZI_OK);
+    assert_int_equal(differences(trial), 0);
+}
+
 // On both multiply kernels, in one parcel and in many.
 static inline void check_problem(struct problem problem, struct sunzi_tuning tuning) {
     struct trial trial = begin_trial(problem, &tuning);
@@ -24,6 +31,7 @@ static inline void check_problem(struct problem problem, struct sunzi_tuning tun
         tuning.mma_only = way % 2;
         tuning.workspace = sizes[way / 2];
         expect_the_model(&trial, &tuning);
+        if (way % 2) expect_its_bits_unreported(&trial, &tuning);
     }
     end_trial(&trial);
 }
