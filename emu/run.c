@@ -28,19 +28,28 @@ static enum sunzi_status reserve(const struct sunzi_request *request, const stru
     }
 }
 
+static bool fills_queue(const struct sunzi_request *request, const struct sunzi_tuning *tuning, size_t bytes) {
+    return sunzi_prepare(request, tuning, bytes, AIM_FASTEST).launches > QUEUED_LAUNCHES;
+}
+
 // Smaller parcels take more launches. Only a call that has many already could come to fill the queue by a crowd's
-// share.
+// share. The search is by halves, and ends within an eighth of the answer.
 static size_t unblocking_bytes(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                                struct sunzi_forecast forecast) {
     enum { FEW_LAUNCHES = 50, PARTS = 8 };
     if (request->operation != SUNZI_MULTIPLY || forecast.launches < FEW_LAUNCHES || forecast.launches > QUEUED_LAUNCHES)
         return 0;
-    for (size_t bytes = forecast.bytes;;) {
-        const size_t fewer = bytes - bytes / PARTS;
-        if (fewer < forecast.least_bytes) return bytes;
-        if (sunzi_prepare(request, tuning, fewer, AIM_FASTEST).launches > QUEUED_LAUNCHES) return bytes;
-        bytes = fewer;
+    size_t too_few = forecast.least_bytes;
+    if (!fills_queue(request, tuning, too_few)) return 0;
+    size_t enough = forecast.bytes;
+    while (enough > too_few + enough / PARTS) {
+        const size_t middle = (too_few + enough) / 2;
+        if (fills_queue(request, tuning, middle))
+            too_few = middle;
+        else
+            enough = middle;
     }
+    return enough;
 }
 
 const struct owner *sunzi_owner_of(const struct lease *lease) {
