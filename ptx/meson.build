@@ -47,7 +47,7 @@ endif
 bin2c = find_program(cuda_bin / 'bin2c', 'bin2c')
 
 kernel_images = []
-portable_kernels = []
+portable_kernels = [] # for machine_code.sh: the source of those with FP64 in only some places, and else the code
 foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/split', 'residues/multiply_mma',
                 'residues/multiply_sm90', 'residues/reconstruct', 'digits/local', 'digits/quick', 'digits/triage',
                 'fp64/fp64', 'fp64/fp64_wide',
@@ -63,8 +63,10 @@ foreach path : ['certify/scan', 'certify/certify', 'certify/open', 'residues/spl
     fatbin = custom_target(input: meson.project_source_root() / get_option('kernels_from') / 'ptx' / name + '.fatbin',
                            output: name + '.fatbin', command: ['cp', '@INPUT@', '@OUTPUT@'])
   endif
-  if name != 'multiply_sm90'
+  if name in ['local', 'quick', 'reconstruct']
     portable_kernels += files(path + '.cu')
+  elif name != 'multiply_sm90'
+    portable_kernels += fatbin
   endif
   kernel_images += custom_target(input: fatbin, output: name + '_image.c', capture: true,
                                  command: [bin2c, '--const', '--type', 'longlong', '--name', 'sunzi_image_' + name, '@INPUT@'])

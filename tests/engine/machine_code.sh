@@ -1,23 +1,29 @@
 #!/usr/bin/env bash
-# usage: machine_code.sh KERNEL.cu... -- NVCC FLAG...
+# usage: machine_code.sh (KERNEL.fatbin | KERNEL.cu)... -- NVCC FLAG...
 # Reads the kernels' machine code for sm_89. That card runs FP64 at 1/64 of FP32, which no test on a Hopper card would
-# notice. The line table says where each FP64 instruction came from. Exits 77 without nvdisasm.
+# notice. A source is compiled again, for the line table that says where each FP64 instruction came from.
+# Exits 77 without cuobjdump and nvdisasm.
 set -euo pipefail
-command -v nvdisasm >/dev/null || exit 77
+command -v cuobjdump >/dev/null && command -v nvdisasm >/dev/null || exit 77
 
-sources=()
-while [[ $1 != -- ]]; do sources+=("$1") && shift; done
+kernels=()
+while [[ $1 != -- ]]; do kernels+=("$1") && shift; done
 shift
 cubin=$(mktemp)
 trap 'rm -f "$cubin"' EXIT
 
-for source in "${sources[@]}"; do
-    "$@" -arch=sm_89 -lineinfo -cubin "$source" -o "$cubin"
-    nvdisasm --print-code --print-line-info "$cubin"
+for kernel in "${kernels[@]}"; do
+    if [[ $kernel == *.cu ]]; then
+        "$@" -arch=sm_89 -lineinfo -cubin "$kernel" -o "$cubin"
+        nvdisasm --print-code --print-line-info "$cubin"
+    else
+        cuobjdump --dump-sass --gpu-architecture sm_89 "$kernel"
+    fi
 done | awk '
     function fail(message) { if (!said[message]++) print message; failed = 1 }
 
     /^\.text\.sunzi_/ { kernel = $1; gsub(/^\.text\.sunzi_|:$/, "", kernel) }
+    $1 == "Function" { kernel = substr($3, length("sunzi_") + 1); origin = "its source" }
     $1 == "//##" { origin = $3 }
     $1 ~ /^\/\*[0-9a-f]+\*\/$/ {
         operation = $2 ~ /^@/ ? $3 : $2

@@ -127,8 +127,8 @@ forbids_spills = '-DFORBIDS_SPILLS=@0@'.format((cuda_version in ['13.0', '13.4']
 test('shared_memory', executable('test_shared_memory', 'test_shared_memory.c', dependencies: problems, c_args: forbids_spills),
      workdir: meson.project_build_root() / 'ptx', depends: kernel_images, suite: 'engine')
 
-# It compiles the kernels again, and the sanitizers would see nothing of it.
-if get_option('b_sanitize') == 'none'
+# It compiles kernels again, and the sanitizers would see nothing of it.
+if get_option('b_sanitize') == 'none' and ' '.join(all_cards).contains('sm_89')
   test('machine_code', find_program('machine_code.sh'), args: [portable_kernels, '--', nvcc.full_path(), nvcc_flags],
        depends: constants, suite: 'engine', timeout: 300, priority: 1)
 endif
