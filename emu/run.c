@@ -14,10 +14,25 @@ static enum sunzi_status weigh(const struct sunzi_request *request, const struct
     return tuning->native_seconds > 0 && granted.seconds >= tuning->native_seconds ? SUNZI_NO_MEMORY : SUNZI_OK;
 }
 
+static int64_t launches_with(const struct sunzi_request *request, const struct sunzi_tuning *tuning, size_t bytes) {
+    return sunzi_prepare(request, tuning, bytes, AIM_FASTEST).launches;
+}
+
+// More bytes do not always mean fewer launches. If those on offer would fill the queue, the call asks for the fewer
+// that are known not to.
+static enum sunzi_status get_offer(const struct sunzi_request *request, const struct owner *owner, struct lease *lease,
+                                   size_t wanted) {
+    const enum sunzi_status status = owner->offer(lease, wanted);
+    if (status != SUNZI_OK || !lease->unblocking || lease->bytes <= lease->unblocking) return status;
+    if (launches_with(request, lease->tuning, lease->bytes) <= QUEUED_LAUNCHES) return status;
+    owner->end(lease);
+    return owner->offer(lease, lease->unblocking);
+}
+
 // When the owner cannot deliver what it offered, smaller parcels may still do.
 static enum sunzi_status reserve(const struct sunzi_request *request, const struct owner *owner, struct lease *lease) {
     for (size_t wanted = lease->wanted;;) {
-        enum sunzi_status status = owner->offer(lease, wanted);
+        enum sunzi_status status = get_offer(request, owner, lease, wanted);
         if (status != SUNZI_OK) return status;
         const enum sunzi_status verdict = weigh(request, lease);
         status = verdict == SUNZI_OK ? owner->take(lease) : verdict;
@@ -28,28 +43,21 @@ static enum sunzi_status reserve(const struct sunzi_request *request, const stru
     }
 }
 
-static bool fills_queue(const struct sunzi_request *request, const struct sunzi_tuning *tuning, size_t bytes) {
-    return sunzi_prepare(request, tuning, bytes, AIM_FASTEST).launches > QUEUED_LAUNCHES;
-}
-
-// Smaller parcels take more launches. Only a call that has many already could come to fill the queue by a crowd's
-// share. The search is by halves, and ends within an eighth of the answer.
+// Smaller parcels mostly take more launches, so the search goes on until they are far too many. Only a call that has
+// many already could come to fill the queue by a crowd's share.
 static size_t unblocking_bytes(const struct sunzi_request *request, const struct sunzi_tuning *tuning,
                                struct sunzi_forecast forecast) {
-    enum { FEW_LAUNCHES = 50, PARTS = 8 };
+    enum { FEW_LAUNCHES = 50, FAR_TOO_MANY = 2 * QUEUED_LAUNCHES, PARTS = 8 };
     if (request->operation != SUNZI_MULTIPLY || forecast.launches < FEW_LAUNCHES || forecast.launches > QUEUED_LAUNCHES)
         return 0;
-    size_t too_few = forecast.least_bytes;
-    if (!fills_queue(request, tuning, too_few)) return 0;
-    size_t enough = forecast.bytes;
-    while (enough > too_few + enough / PARTS) {
-        const size_t middle = (too_few + enough) / 2;
-        if (fills_queue(request, tuning, middle))
-            too_few = middle;
-        else
-            enough = middle;
+    if (launches_with(request, tuning, forecast.least_bytes) <= QUEUED_LAUNCHES) return 0;
+    size_t fewest = forecast.bytes;
+    for (size_t bytes = forecast.bytes; bytes > forecast.least_bytes; bytes -= bytes / PARTS) {
+        const int64_t launches = launches_with(request, tuning, bytes);
+        if (launches > FAR_TOO_MANY) break;
+        if (launches <= QUEUED_LAUNCHES) fewest = bytes;
     }
-    return enough;
+    return fewest;
 }
 
 const struct owner *sunzi_owner_of(const struct lease *lease) {
@@ -72,7 +80,7 @@ static enum sunzi_status run(const struct sunzi_request *request, struct lease *
     if (forecast.least_bytes > owner->share(lease->tuning->workspace)) return SUNZI_NO_MEMORY;
     lease->wanted = forecast.bytes;
     lease->least = forecast.least_bytes;
-    lease->unblocking = unblocking_bytes(request, lease->tuning, forecast);
+    lease->unblocking = lease->capture.graph ? 0 : unblocking_bytes(request, lease->tuning, forecast);
     lease->scratch_bytes = forecast.scratch_bytes;
     if (!ticket && forecast.bytes == sunzi_head_bytes()) { // which no kernel would then use
         lease->bytes = forecast.bytes;

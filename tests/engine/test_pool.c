@@ -135,11 +135,12 @@ static void a_call_that_other_streams_starve_is_left_to_native(int automatic) {
     REQUIRE(taken > 1 && taken < STREAMS);
 }
 
-// A launch more than the driver queues would block the host, and with it whatever these streams wait for.
-static void calls_on_waiting_streams_fit_the_drivers_queue(int card) {
-    enum { STREAMS = 6, DRIVERS_QUEUE = 1021 };
-    mock.card_bytes = (card ? 130 : 72) * GIB;
-    tuning.workspace = (card ? 35 : 20) * GIB;
+// A launch more than the driver queues would block the host, and with it whatever these streams wait for. More memory
+// does not always mean fewer launches, so this tries many limits.
+static void calls_on_waiting_streams_fit_the_drivers_queue(int more_gib) {
+    enum { STREAMS = 6, DRIVERS_QUEUE = 1021, LEAST_GIB = 18 };
+    tuning.workspace = (LEAST_GIB + more_gib) * GIB;
+    mock.card_bytes = 4 * tuning.workspace - 8 * GIB;
     tuning.auto_workspace = tuning.mma_only = true;
     tuning.break_even = 450;
     tuning.rates.fp64 = 2e12;
@@ -239,7 +240,7 @@ int main(int argc, char **argv) {
         SCENARIO(a_failed_allocation_is_tried_smaller, 1),
         SCENARIO(small_parcels_are_weighed_against_native, 1),
         SCENARIO(a_call_that_other_streams_starve_is_left_to_native, 2),
-        SCENARIO(calls_on_waiting_streams_fit_the_drivers_queue, 2),
+        SCENARIO(calls_on_waiting_streams_fit_the_drivers_queue, 24),
         SCENARIO(without_pools_plain_allocations_pass_from_call_to_call, 1),
         SCENARIO(an_offer_that_comes_to_nothing_holds_nothing, 1),
         SCENARIO(idle_memory_returns_within_two_seconds, 1),
